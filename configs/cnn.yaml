@@ -1,0 +1,11 @@
+# A compact CNN on log-Mel spectrograms, with SpecAugment, mixup and focal loss.
+model:
+  class_path: ser_zoo.models.Cnn
+  init_args:
+    spec_augment: true
+    mixup: true
+    focal_loss: true
+data:
+  class_path: ser_zoo.data.CremaD
+trainer:
+  max_epochs: 30

@@ -1,0 +1,6 @@
+# Frozen DDE on seven-class RAVDESS, with calm merged into neutral.
+base: dde-frozen
+data:
+  class_path: ser_zoo.data.Ravdess
+  init_args:
+    merge: {calm: neutral}

@@ -1,0 +1,7 @@
+# vgg-optivmd without VMD.
+base: vgg-optivmd
+model:
+  init_args:
+    image:
+      vmd: false
+grid: null

@@ -1,0 +1,30 @@
+"""Speech emotion recognition, scored on voices that the model has never heard."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from ser_zoo import dsp
+    from ser_zoo.errors import AudioError, UserError
+    from ser_zoo.recognizer.model_file import load
+    from ser_zoo.recognizer.recognizer import Prediction, Recognizer
+
+__version__ = "0.1.0"
+__all__ = ["AudioError", "Prediction", "Recognizer", "UserError", "dsp", "load"]
+
+# Imported on first use, so that the command line starts without torch.
+_HOMES = {
+    "AudioError": "errors",
+    "UserError": "errors",
+    "load": "recognizer.model_file",
+    "Prediction": "recognizer.recognizer",
+    "Recognizer": "recognizer.recognizer",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "dsp":
+        return import_module("ser_zoo.dsp")
+    if name in _HOMES:
+        return getattr(import_module(f"ser_zoo.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'ser_zoo' has no attribute {name!r}")

@@ -1,0 +1,3 @@
+from ser_zoo.cli import run
+
+run()

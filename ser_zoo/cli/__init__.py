@@ -1,0 +1,63 @@
+"""The `ser-zoo` command. A subcommand's module is imported only when it runs, which keeps the rest quick."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from ser_zoo import __version__
+from ser_zoo.errors import UserError
+
+# Each name is a function, of the arguments and the summary, in the module given.
+COMMANDS = {
+    "predict": ("predict", "Label audio files or folders with a model."),
+    "list": ("catalogue", "List the pretrained models."),
+    "data": ("catalogue", "Summarise a corpus, and say what is skipped."),
+    "fit": ("train", "Train a recipe on one fold, then score it on that fold's test speakers."),
+    "validate": ("train", "Score a checkpoint on its validation speakers."),
+    "test": ("train", "Score a checkpoint on its test speakers."),
+    "crossval": ("train", "Train and score a recipe on every fold and seed."),
+    "search": ("train", "Cross-validate, choosing from a grid of settings within each fold."),
+    "evaluate": ("evaluate", "Score a model or a run on another corpus, or under noise."),
+    "compare": ("compare", "Set runs side by side, with paired significance tests."),
+    "explain": ("explain", "Draw a clip's decompositions, and what a model attends to."),
+}
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="ser-zoo",
+        description="Speech emotion recognition, scored on voices that the model has never heard.",
+        epilog="Try `ser-zoo predict FILE` or `ser-zoo fit --config quickstart`. Each command has --help.",
+    )
+    parser.add_argument("--version", action="version", version=f"ser-zoo {__version__}")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, (_, summary) in COMMANDS.items():
+        commands.add_parser(name, help=summary)
+    return parser
+
+
+def main(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit status."""
+    name = _parser().parse_args(arguments[:1] or ["--help"]).command
+    module, summary = COMMANDS[name]
+    try:
+        command = getattr(import_module(f"ser_zoo.cli.{module}"), f"{name}_command")
+        return command(list(arguments[1:]), summary) or 0
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (UserError, OSError) as error:
+        print(f"ser-zoo: error: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("ser-zoo: stopped", file=sys.stderr)
+        return 130
+
+
+def run() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # any file name can be printed in any locale
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,46 @@
+"""`ser-zoo explain`."""
+
+import json
+from pathlib import Path
+
+from ser_zoo.cli.arguments import Parser
+from ser_zoo.errors import require
+from ser_zoo.files import write_bytes
+from ser_zoo.tables import percent, printable
+
+
+def explain_command(arguments: list[str], summary: str) -> None:
+    parser = Parser("explain", summary, ("table", "json"))
+    parser.add_argument("path", type=Path, metavar="FILE", help="A recording.")
+    parser.add_argument("--model", help="A name from `ser-zoo list`, or a model file.")
+    parser.add_argument(
+        "--out", type=Path, help="A .png file, or a folder. By default <FILE>-explained.png here."
+    )
+    options = parser.parse_args(arguments)
+    out = options.out or Path()
+    if out.is_dir() or not out.suffix:
+        out /= f"{options.path.stem}-explained.png"
+    require(out.suffix.lower() == ".png", f"--out {out} must end in .png, or be a folder")
+
+    from ser_zoo import audio
+    from ser_zoo.evaluation import explain_plot, plots
+    from ser_zoo.evaluation.explain import explain
+    from ser_zoo.recognizer.model_file import load
+
+    model = load(options.model)
+    explanation = explain(model, audio.read(options.path))
+    label, probabilities = explanation.prediction.label, explanation.prediction.probabilities
+    title = printable(f"{options.path.name}: {label} ({percent(probabilities[label])}%), by {model.family}")
+    with plots.style():
+        write_bytes(out, plots.png(explain_plot.draw(explanation), title))
+    gates = {name: float(values.mean()) for name, values in explanation.gates.items()}
+    if options.format == "json":
+        result = {"path": str(options.path), "label": label, "probabilities": probabilities}
+        print(json.dumps(result | {"gates": gates, "picture": str(out)}, indent=2))
+    else:
+        print(
+            title,
+            *(f"Mean gate, {name}: {gate:.2f}" for name, gate in gates.items()),
+            f"Picture: {out}",
+            sep="\n",
+        )

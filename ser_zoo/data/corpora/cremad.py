@@ -1,0 +1,72 @@
+"""CREMA-D (Cao et al., IEEE Transactions on Affective Computing 2014)."""
+
+import re
+from pathlib import Path
+
+from ser_zoo.data.clip import Corpus
+from ser_zoo.data.corpora.published import Name, find_by_name
+from ser_zoo.data.datamodule import CorpusData
+from ser_zoo.data.download import LooseFiles
+from ser_zoo.data.inspection import Totals
+
+LABELS = {
+    "ANG": "anger",
+    "DIS": "disgust",
+    "FEA": "fear",
+    "HAP": "happiness",
+    "NEU": "neutral",
+    "SAD": "sadness",
+}
+INTENSITIES = {"LO": "low", "MD": "medium", "HI": "high"}
+SENTENCES = "DFA IEO IOM ITH ITS IWL IWW MTI TAI TIE TSI WSI".split()
+NEVER_RECORDED = ("1002_TIE_NEU", "1008_WSI", "1009_MTI", "1019_ITH", "1076_ITS_NEU")
+# From the corpus's demographics table, which most copies leave out.
+WOMEN = set(
+    "1002 1003 1004 1006 1007 1008 1009 1010 1012 1013 1018 1020 1021 1024 1025 1028 1029 1030 1037 1043 "
+    "1046 1047 1049 1052 1053 1054 1055 1056 1058 1060 1061 1063 1072 1073 1074 1075 1076 1078 1079 1082 "
+    "1084 1089 1091".split()
+)
+# Named as well as detected, because a lossy copy no longer has identical samples.
+DEFECTS = {"1076_MTI_SAD": "silent in the published corpus"} | dict.fromkeys(
+    ("1006_TIE_HAP", "1006_TIE_NEU", "1013_WSI_DIS", "1013_WSI_SAD", "1017_IWW_ANG", "1017_IWW_FEA"),
+    "the same audio is published under two labels",
+)
+
+
+def published_names() -> list[str]:
+    names = (
+        f"{actor}_{sentence}_{emotion}_{level}.wav"
+        for actor in range(1001, 1092)
+        for sentence in SENTENCES
+        for emotion in LABELS
+        for level in (INTENSITIES if sentence == "IEO" and emotion != "NEU" else ["XX"])
+    )
+    return [name for name in names if not name.startswith(NEVER_RECORDED)]
+
+
+def _parse(path: Path) -> Name | str:
+    match = re.fullmatch(rf"(\d{{4}})_([A-Z]{{3}})_({'|'.join(LABELS)})_(LO|MD|HI|XX?)", path.stem.upper())
+    if not match:
+        return "not a CREMA-D name, such as 1001_DFA_ANG_XX"
+    actor, sentence, emotion, level = match.groups()
+    if defect := DEFECTS.get(f"{actor}_{sentence}_{emotion}"):
+        return defect
+    intensity = INTENSITIES.get(level, "unspecified")
+    sex = "female" if actor in WOMEN else "male"
+    fields = dict(label=LABELS[emotion], speaker=actor, sex=sex, intensity=intensity, sentence=sentence)
+    return Name(f"{actor}_{sentence}_{emotion}_{intensity}", fields)
+
+
+class CremaD(CorpusData):
+    name = "cremad"
+    title = "CREMA-D"
+    licence = "ODbL 1.0 (CREMA-D)"
+    known = Totals(clips=7435, speakers=91, seconds=18906)
+    source = LooseFiles(
+        "https://media.githubusercontent.com/media/CheyneyComputerScience/CREMA-D/master/AudioWAV",
+        published_names(),
+        "e96c3bba1c7e2d4f4cd74c7de3a1712eaf4bd37fb02ddd8f5949afccfbf38082",
+    )
+
+    def find(self, root: Path) -> Corpus:
+        return find_by_name(root, _parse)

@@ -1,0 +1,57 @@
+"""IEMOCAP (Busso et al. 2008). It needs a signed release, so this is tested on a generated tree only."""
+
+import re
+from pathlib import Path
+
+from ser_zoo.data.clip import Corpus
+from ser_zoo.data.corpora.published import Name, find_by_name
+from ser_zoo.data.datamodule import CorpusData
+from ser_zoo.files import visible_files
+
+LABELS = {
+    "ang": "anger",
+    "dis": "disgust",
+    "exc": "excitement",
+    "fea": "fear",
+    "fru": "frustration",
+    "hap": "happiness",
+    "neu": "neutral",
+    "sad": "sadness",
+    "sur": "surprise",
+}
+KNOWN_COUNTS = {"anger": 1103, "excitement": 1041, "happiness": 595, "neutral": 1708, "sadness": 1084}
+
+
+class Iemocap(CorpusData):
+    name = "iemocap"
+    title = "IEMOCAP"
+    licence = "the IEMOCAP release agreement"
+
+    def find(self, root: Path) -> Corpus:
+        codes = {
+            turn: code
+            for path in visible_files(root)
+            if path.parent.name == "EmoEvaluation" and path.suffix == ".txt"
+            for turn, code in re.findall(r"^\[.*?\]\t(\S+)\t(\w+)", path.read_text("latin-1"), re.MULTILINE)
+        }
+
+        def parse(path: Path) -> Name | str:
+            # The first F or M in a name says who wore the markers; the last says who speaks.
+            match = re.fullmatch(r"(Ses\d\d)[FM]_.+_([FM])\d+", path.stem)
+            if not match:
+                return "not a single turn, such as Ses01F_impro01_F000"
+            if path.stem not in codes:
+                return "no label in dialog/EmoEvaluation"
+            if codes[path.stem] not in LABELS:
+                return f"no agreed emotion ({codes[path.stem]})"
+            sex = "female" if match[2] == "F" else "male"
+            return Name(path.stem, dict(label=LABELS[codes[path.stem]], speaker=match[1] + match[2], sex=sex))
+
+        return find_by_name(root, parse)
+
+    def read(self) -> Corpus:
+        corpus = super().read()
+        counts = {label: corpus.label_counts.get(label, 0) for label in KNOWN_COUNTS}
+        if counts != KNOWN_COUNTS:
+            corpus.warnings.append(f"found {counts}, but the complete IEMOCAP has {KNOWN_COUNTS}")
+        return corpus

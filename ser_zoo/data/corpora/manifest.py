@@ -1,0 +1,111 @@
+"""Your own recordings, listed in a table with the columns path, label and speaker."""
+
+import csv
+import io
+import os
+from pathlib import Path
+
+from charset_normalizer import from_bytes
+
+from ser_zoo.data.clip import OWN_CORPUS, Clip, Corpus, clean_name, one_spelling_per_speaker
+from ser_zoo.data.datamodule import CorpusData
+from ser_zoo.data.splits import speakers_overlap
+from ser_zoo.errors import UserError, require
+
+COLUMNS = ("path", "label", "speaker", "sex", "intensity", "sentence")
+SEPARATORS = ",;\t|"
+MAX_BYTES = 200 * 2**20
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "?"}  # how people and programs write an empty cell
+SEXES = {"f": "female", "m": "male"}
+
+
+class Manifest(CorpusData):
+    name = OWN_CORPUS
+    title = "a manifest"
+
+    def locate(self) -> Path:
+        require(self.root, "Manifest needs --data.root, a CSV file with the columns path, label and speaker")
+        return super().locate()
+
+    def find(self, root: Path) -> Corpus:
+        header, rows = _read_table(root)
+        require("label" in header, f"{root} has no 'label' column (it has: {', '.join(header)})")
+        require(
+            "speaker" in header or speakers_overlap(self.protocol),
+            f"{root} has no 'speaker' column, so test speakers cannot be kept out of training.\n"
+            "Add one, or accept speaker overlap with --data.protocol random-holdout.",
+        )
+        corpus = Corpus()
+        listed: dict[str, tuple[int, Clip]] = {}
+        for number, row in rows:
+            clip = _clip(dict(zip(header, row + [""] * len(header), strict=False)), root, number)
+            first, earlier = listed.setdefault(os.path.normpath(clip.path), (number, clip))
+            if first == number:
+                corpus.clips.append(clip)
+            else:
+                agree = (earlier.label, earlier.speaker) == (clip.label, clip.speaker)
+                require(agree, f"{root}, rows {first} and {number}: {clip.id} has two labels or speakers")
+                corpus.skip(clip.path, f"row {number} repeats row {first}")
+        corpus.clips = one_spelling_per_speaker(corpus.clips)
+        return corpus
+
+
+def _clip(cells: dict[str, str], manifest: Path, number: int) -> Clip:
+    where = f"{manifest}, row {number}"
+    for column in COLUMNS[:3]:
+        if column in cells and clean_name(cells[column]) in MISSING:
+            raise UserError(f"{where}: the {column} is empty; fill it in or remove the row")
+    written = cells["path"].strip().replace("\\", "/")
+    path = manifest.parent / os.path.expanduser(written)
+    require(os.path.isfile(path), f"{where}: {written} does not exist (paths are relative to the manifest)")
+    label, speaker, sex, intensity, sentence = (clean_name(cells.get(column, "")) for column in COLUMNS[1:])
+    return Clip(
+        written, path, label, speaker, sex=SEXES.get(sex, sex), intensity=intensity, sentence=sentence
+    )
+
+
+def _read_table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    """The header, and the numbered rows below it. Titles, empty rows and repeated headers are dropped."""
+    require(path.is_file(), f"{path} is not a file; for <speaker>/<label>/ folders, use Folders")
+    require(path.stat().st_size <= MAX_BYTES, f"{path} is larger than {MAX_BYTES // 2**20} MB")
+    try:
+        readings = [_spreadsheet(path)] if path.suffix.lower() == ".xlsx" else _text_tables(path)
+    except Exception as error:  # the parsers have no common error class
+        raise UserError(f"{path} is not a table that can be read ({error}); save it as UTF-8 CSV") from error
+    for rows in readings:
+        for start, row in enumerate(rows[:100]):
+            header = [clean_name(cell) for cell in row]
+            if "path" in header and any(column in header for column in COLUMNS[1:3]):
+                for column in COLUMNS:
+                    require(header.count(column) < 2, f"{path} has two '{column}' columns; remove one")
+                return header, _body(path, header, rows, start + 1)
+    raise UserError(f"{path} has no header row with the columns path, label and speaker")
+
+
+def _body(path: Path, header: list[str], rows: list[list[str]], start: int) -> list[tuple[int, list[str]]]:
+    body = []
+    for number, row in enumerate(rows[start:], start + 1):
+        cells = [clean_name(cell) for cell in row]
+        if any(cells) and cells != header:
+            require(not any(cells[len(header) :]), f"{path}, row {number}: more cells than the header has")
+            body.append((number, row))
+    return body
+
+
+def _text_tables(path: Path) -> list[list[list[str]]]:
+    """The file's rows under each separator that its opening lines use."""
+    text = from_bytes(path.read_bytes(), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+    if text is None:
+        raise ValueError("it is not text")
+    content = str(text)
+    return [
+        list(csv.reader(io.StringIO(content, newline=None), delimiter=separator, skipinitialspace=True))
+        for separator in SEPARATORS
+        if separator in content[:10_000]
+    ]
+
+
+def _spreadsheet(path: Path) -> list[list[str]]:
+    import pandas as pd
+
+    return pd.read_excel(path, header=None, dtype=str, keep_default_na=False).to_numpy().tolist()

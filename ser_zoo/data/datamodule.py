@@ -1,0 +1,240 @@
+"""The base of every corpus: find, filter, split and batch."""
+
+import math
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from lightning import LightningDataModule
+from numpy.typing import NDArray
+from torch.utils.data import DataLoader, Sampler
+
+from ser_zoo.data.cache import FeatureCache
+from ser_zoo.data.clip import Clip, Corpus, clean_name, digest_of, speaker_key
+from ser_zoo.data.download import Archive, LooseFiles, download, is_present
+from ser_zoo.data.feature_set import FeatureSet
+from ser_zoo.data.inspection import Totals, differences, inspect, without_contradictions
+from ser_zoo.data.oversampling import Oversampled
+from ser_zoo.data.splits import Protocol, Split, make_splits
+from ser_zoo.errors import UserError, require
+from ser_zoo.files import corpora_folder
+from ser_zoo.recognizer.recognizer import Provenance
+
+MAX_LABELS = 200
+
+
+class CorpusData(LightningDataModule):
+    """A corpus, split by speaker unless a random protocol is asked for.
+
+    Args:
+        root: Where the corpus is. By default, its folder under $SER_ZOO_DATA.
+        protocol: How clips are split. The two random protocols put the same speakers on both sides.
+        folds: Folds of a k-fold protocol. By default 5, or one per speaker where there are fewer.
+        fold: The fold that `fit` runs, counted from 0.
+        test_speakers: For the protocol `given`, a list of speakers per fold.
+        val_share: The share of the speakers outside the test set that validate.
+        seed: Seeds the split. By default, the run's seed.
+        speakers: Keep only these speakers.
+        sex: Keep only speakers of this sex.
+        intensity: Keep only clips of this intensity.
+        labels: Keep only these labels, named as they are before or after merging.
+        merge: Labels to rename, such as {calm: neutral}.
+        batch_size: Windows in a batch.
+    """
+
+    name: str  # its folder under $SER_ZOO_DATA, and the scope of its speakers' names
+    title: ClassVar[str]
+    licence: ClassVar[str] = "that of the training recordings"
+    known: ClassVar[Totals | None] = None
+    source: ClassVar[Archive | LooseFiles | None] = None
+
+    def __init__(
+        self,
+        root: str | Path | None = None,
+        protocol: Protocol = "speaker-kfold",
+        folds: int | None = None,
+        fold: int = 0,
+        test_speakers: list[list[str | int]] | None = None,
+        val_share: float = 0.15,
+        seed: int | None = None,
+        speakers: list[str | int] | None = None,
+        sex: str | None = None,
+        intensity: str | None = None,
+        labels: list[str | int] | None = None,
+        merge: dict[Any, str | int] | None = None,
+        batch_size: int = 32,
+    ) -> None:
+        super().__init__()
+        require(batch_size > 0, "--data.batch_size must be above 0")
+        self.root = Path(root).expanduser() if root else None
+        self.protocol = protocol
+        self.folds = folds
+        self.fold = fold
+        self.test_speakers = test_speakers
+        self.val_share = val_share
+        self.seed = seed
+        self.speakers = speakers
+        self.sex = sex
+        self.intensity = intensity
+        self.labels = labels
+        self.merge = {clean_name(old): clean_name(new) for old, new in (merge or {}).items()}
+        self.batch_size = batch_size
+        self._features: dict[str, FeatureSet] = {}
+
+    def find(self, root: Path) -> Corpus:
+        """The clips that the files' names or tables describe. This is all that a corpus must define."""
+        raise NotImplementedError
+
+    def locate(self) -> Path:
+        root = self.root or corpora_folder() / self.name
+        if self.root is None and not is_present(root):
+            if self.source is None:
+                raise UserError(f"{self.title} cannot be downloaded; say where it is with --data.root")
+            download(self.source, root, self.title)
+        require(root.exists(), f"{root} does not exist; check the path of the corpus (--data.root)")
+        return root
+
+    def read(self) -> Corpus:
+        """Every usable clip, before any filter."""
+        root = self.locate()
+        corpus = without_contradictions(inspect(self.find(root)))
+        first = "".join(f" ({skip.path}: {skip.reason})" for skip in corpus.skipped[:1])
+        require(corpus.clips, f"{root} holds no usable clips of {self.title}{first}; check --data.root")
+        corpus.clips = [replace(clip, corpus=self.name) for clip in corpus.clips]
+        corpus.licences = [self.licence]
+        if self.known:
+            corpus.warnings += differences(corpus, self.known, self.title)
+        return corpus
+
+    @cached_property
+    def corpus(self) -> Corpus:
+        whole = self.read()
+        clips = _keep(whole.clips, "speakers", "speaker", self.speakers)
+        clips = _keep(clips, "sex", "sex", [self.sex] if self.sex else None)
+        clips = _keep(clips, "intensity", "intensity", [self.intensity] if self.intensity else None)
+        _keep(whole.clips, "merge", "label", list(self.merge))
+        clips = [replace(clip, label=self.merge.get(clip.label, clip.label)) for clip in clips]
+        wanted = self.labels and [self.merge.get(clean_name(label), label) for label in self.labels]
+        return replace(whole, clips=_keep(clips, "labels", "label", wanted))
+
+    @cached_property
+    def run_seed(self) -> int:
+        return int(os.environ.get("PL_GLOBAL_SEED", 0))  # where seed_everything leaves it
+
+    def splits(self, run_seed: int) -> list[Split]:
+        seed = run_seed if self.seed is None else self.seed
+        return make_splits(
+            self.corpus.clips, self.protocol, seed, self.folds, self.test_speakers, self.val_share
+        )
+
+    @cached_property
+    def split(self) -> Split:
+        splits = self.splits(self.run_seed)
+        require(0 <= self.fold < len(splits), f"--data.fold must be from 0 to {len(splits) - 1} here")
+        return splits[self.fold]
+
+    @cached_property
+    def classes(self) -> list[str]:
+        """The labels to learn. The test clips have no say in them."""
+        trained = sorted({clip.label for clip in self.split.train})
+        require(
+            len(trained) > 1, f"training needs at least 2 labels, but every training clip is {trained[0]!r}"
+        )
+        require(len(trained) <= MAX_LABELS, f"{len(trained)} labels, where {MAX_LABELS} is the most")
+        return sorted({*trained, *(clip.label for clip in self.split.val)})
+
+    def provenance(self) -> Provenance:
+        heard = self.split.train + self.split.val
+        return Provenance(
+            trained_on=sorted({clip.corpus for clip in heard}),
+            speakers=sorted({clip.voice for clip in heard if clip.speaker}),
+            audio=sorted({clip.fingerprint for clip in heard}),
+            licence="; ".join(self.corpus.licences),
+            split=digest_of(self.split.train, self.split.val),
+            seed=self.run_seed,
+        )
+
+    def setup(self, stage: str) -> None:
+        assert self.trainer is not None
+        model: Any = self.trainer.lightning_module
+        self.caches = [
+            FeatureCache(model.framing, model.front_ends, copy) for copy in (None, *model.augmentations)
+        ]
+        self.classes = model.labels or self.classes
+        self.smote = model.smote
+        self._features.clear()
+        self.__dict__.pop("training_set", None)  # it may be another model's
+
+    def features(self, part: str) -> FeatureSet:
+        """The clips of "train", "val" or "test", as they were recorded."""
+        if part not in self._features:
+            self._features[part] = FeatureSet(self.split.parts()[part], self.caches[:1], self.classes)
+        return self._features[part]
+
+    @cached_property
+    def training_set(self) -> FeatureSet | Oversampled:
+        """The training clips with their augmented copies and blends, which are never scored."""
+        plain = len(self.caches) == 1
+        features = (
+            self.features("train") if plain else FeatureSet(self.split.train, self.caches, self.classes)
+        )
+        return Oversampled(features, self.run_seed) if self.smote else features
+
+    def train_dataloader(self) -> DataLoader[Any]:
+        features = self.training_set
+        return _loader(features, ShuffledBatches(len(features), self.batch_size, self.run_seed))
+
+    def val_dataloader(self) -> DataLoader[Any]:
+        return self._scoring_loader("val")
+
+    def test_dataloader(self) -> DataLoader[Any]:
+        return self._scoring_loader("test")
+
+    def _scoring_loader(self, part: str) -> DataLoader[Any]:
+        features = self.features(part)
+        return _loader(features.clip_ranges(self.batch_size), collate_fn=features.whole_clips)
+
+
+def _keep(clips: list[Clip], option: str, attribute: str, wanted: list[Any] | None) -> list[Clip]:
+    if not wanted:
+        return clips
+    key = speaker_key if attribute == "speaker" else clean_name
+    present = {key(value): value for value in {getattr(clip, attribute) for clip in clips} if value}
+    for value in wanted:
+        choices = ", ".join(sorted(present.values())) or "none"
+        require(
+            key(value) in present,
+            f"--data.{option}: no clip has the {attribute} {value!r} (found: {choices})",
+        )
+    kept = {present[key(value)] for value in wanted}
+    return [clip for clip in clips if getattr(clip, attribute) in kept]
+
+
+def _loader(dataset: Any, sampler: Sampler[Any] | None = None, **options: Any) -> DataLoader[Any]:
+    # With its own generator a loader leaves the global one alone, so a resumed run draws the same numbers.
+    return DataLoader(dataset, batch_size=None, sampler=sampler, generator=torch.Generator(), **options)
+
+
+class ShuffledBatches(Sampler[NDArray[np.intp]]):
+    """Batches of nearly equal size, in an order fixed by the seed and the epoch."""
+
+    def __init__(self, windows: int, size: int, seed: int) -> None:
+        self.windows = windows
+        self.size = size
+        self.seed = seed
+        self.epoch = 0
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+    def __len__(self) -> int:
+        return math.ceil(self.windows / self.size)
+
+    def __iter__(self) -> Iterator[NDArray[np.intp]]:
+        order = np.random.default_rng([self.seed, self.epoch]).permutation(self.windows)
+        yield from np.array_split(order, len(self))

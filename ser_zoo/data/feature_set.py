@@ -1,0 +1,73 @@
+"""The features of a set of clips, in batches."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ser_zoo.data.cache import FeatureCache
+from ser_zoo.data.clip import Clip
+from ser_zoo.frontends.base import Features
+from ser_zoo.parallel import on_all_cores
+from ser_zoo.recognizer.recognizer import Batch
+
+MEMORY_BYTES = 2**29  # per set of clips; what does not fit is read from disk when it is needed
+
+
+class FeatureSet:
+    """The features and targets of some clips, as batches of windows."""
+
+    def __init__(self, clips: Sequence[Clip], caches: Sequence[FeatureCache], classes: Sequence[str]) -> None:
+        """Each clip counts once per cache."""
+        self.clips = [clip for clip in clips for _ in caches]
+        self.caches = caches
+        index = {label: number for number, label in enumerate(classes)}
+        # A label that the model never met gets the number after the last, which is never predicted.
+        self.targets = torch.tensor(
+            [index.get(clip.label, len(index)) for clip in self.clips], dtype=torch.long
+        )
+        self._held: dict[int, tuple[Features, ...]] = {}
+        self._room = MEMORY_BYTES
+        counts = np.array(on_all_cores(self._fill, range(len(self.clips)), "Features"), dtype=int)
+        self.first_windows = np.concatenate([[0], counts.cumsum()])
+        self.owners = np.repeat(np.arange(len(self.clips)), counts)
+        self.window_targets = self.targets[self.owners]
+
+    def _fill(self, clip: int) -> int:
+        features = self._features(clip)
+        self._room -= sum(array.nbytes for array in features)
+        if self._room > 0:
+            self._held[clip] = features
+        return len(features[0])
+
+    def _features(self, clip: int) -> tuple[Features, ...]:
+        return self._held.get(clip) or self.caches[clip % len(self.caches)][self.clips[clip]]
+
+    def __len__(self) -> int:
+        return len(self.owners)
+
+    def __getitem__(self, windows: NDArray[np.intp]) -> Batch:
+        """A training batch, where each window stands alone."""
+        owners = self.owners[windows]
+        rows = [
+            [array[window - self.first_windows[clip]].copy() for array in self._features(clip)]
+            for window, clip in zip(windows, owners, strict=True)
+        ]
+        inputs = tuple(torch.from_numpy(np.stack(column)) for column in zip(*rows, strict=True))
+        return Batch(inputs, torch.arange(len(windows)), self.targets[owners])
+
+    def clip_ranges(self, size: int) -> list[range]:
+        """Consecutive clips with about `size` windows between them."""
+        starts = np.unique(self.owners[::size]).tolist()
+        return [range(*ends) for ends in zip(starts, [*starts[1:], len(self.clips)], strict=False)]
+
+    def whole_clips(self, clips: range) -> Batch:
+        """A scoring batch, where a clip's windows stay together."""
+        rows = [self._features(clip) for clip in clips]
+        inputs = tuple(torch.from_numpy(np.concatenate(column)) for column in zip(*rows, strict=True))
+        owners = self.owners[self.first_windows[clips.start] : self.first_windows[clips.stop]] - clips.start
+        return Batch(inputs, torch.from_numpy(owners), self.targets[clips.start : clips.stop])
+
+    def batches(self, size: int = 64) -> Iterator[Batch]:
+        return map(self.whole_clips, self.clip_ranges(size))

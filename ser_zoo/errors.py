@@ -1,0 +1,22 @@
+"""The errors that the command line shows as a message and never as a traceback."""
+
+
+class UserError(ValueError):
+    """Something the user can put right. The message names the file or option, and the remedy."""
+
+
+class AudioError(UserError):
+    """A recording that cannot be given a label."""
+
+    def __init__(self, source: object, reason: str) -> None:
+        super().__init__(source, reason)
+        self.source = source
+        self.reason = reason
+
+    def __str__(self) -> str:
+        return f"{self.source}: {self.reason}"
+
+
+def require(condition: object, message: str) -> None:
+    if not condition:
+        raise UserError(message)

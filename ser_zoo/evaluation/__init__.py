@@ -1,0 +1,1 @@
+"""Running experiments, and scoring, comparing and reporting them."""

@@ -1,0 +1,166 @@
+"""A config as a model, a corpus and a trainer, through LightningCLI."""
+
+import json
+import re
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any, NoReturn
+
+import yaml
+from lightning import Trainer
+from lightning.fabric.utilities.exceptions import MisconfigurationException
+from lightning.pytorch.callbacks import Checkpoint, ProgressBar
+from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+
+from ser_zoo.data import CorpusData
+from ser_zoo.errors import UserError, require
+from ser_zoo.evaluation import recipes
+from ser_zoo.evaluation.callbacks import SafeCheckpointIO, TrainingProgress
+from ser_zoo.evaluation.settings import with_absolute_paths
+from ser_zoo.models import EmotionModel
+
+Grid = dict[str, list[Any]]
+
+TRAINER_DEFAULTS = {
+    "devices": 1,
+    "max_epochs": 50,
+    "logger": False,
+    "enable_checkpointing": False,  # a run saves its own last.ckpt
+    "enable_model_summary": False,
+    "num_sanity_val_steps": 0,
+}
+# Options that say where a run goes, not what it is. They stay out of its config.yaml.
+DESTINATIONS = ("out", "wandb", "ckpt_path", "seeds")
+
+
+class Parser(LightningArgumentParser):
+    def error(self, message: str, ex: Exception | None = None) -> NoReturn:
+        """Keep the option's name and the innermost cause of jsonargparse's nested report."""
+        lines = [line.strip(" -") for line in str(message).splitlines()]
+        keys = ".".join(dict.fromkeys(re.findall(r'Parser key "([\w.]+)"', str(message))))
+        noise = (
+            "Parser key",
+            "Problem with given",
+            "Does not validate",
+            "Subtypes",
+            "Errors",
+            "Given value type",
+        )
+        causes = [line for line in lines if line and not line.startswith(noise) and "NoneType" not in line]
+        cause = "; ".join(dict.fromkeys(causes))[:400] or lines[0]
+        raise UserError(f"{f'--{keys}: ' if keys else ''}{cause}\nSee `{self.prog} --help` for the options.")
+
+
+def corpus_from(arguments: Sequence[str]) -> CorpusData:
+    """A corpus from --data and its options alone."""
+    parser = Parser(prog="ser-zoo fit")
+    parser.add_argument("--config", action="config")
+    parser.add_subclass_arguments(CorpusData, "data")
+    return parser.instantiate_classes(parser.parse_args(arguments)).data
+
+
+class Experiment(LightningCLI):
+    """One configuration. Callbacks and models keep state, so each fit needs a fresh one."""
+
+    model: EmotionModel
+    datamodule: CorpusData
+
+    def __init__(
+        self, arguments: Sequence[str], command: str = "fit", description: str | None = None
+    ) -> None:
+        self.command = command
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "LightningCLI's args parameter")
+            try:
+                super().__init__(
+                    EmotionModel,
+                    CorpusData,
+                    subclass_mode_model=True,
+                    subclass_mode_data=True,
+                    args=list(arguments),
+                    run=False,  # its own subcommands would take class names from a checkpoint
+                    parser_class=Parser,
+                    parser_kwargs={"prog": f"ser-zoo {command}", "description": description},
+                    trainer_defaults=TRAINER_DEFAULTS,
+                    seed_everything_default=0,
+                    save_config_callback=None,
+                    load_from_checkpoint_support=False,
+                )
+            except (ValueError, MisconfigurationException) as error:
+                cause = error.__cause__ if isinstance(error.__cause__, UserError) else error
+                raise UserError(str(cause)) from error
+        self.datamodule.run_seed = int(self.config.seed_everything)
+
+    @classmethod
+    def from_settings(
+        cls, settings: dict[str, Any], changes: Mapping[str, Any] | None = None
+    ) -> "Experiment":
+        options = [f"--{name}={_as_option(value)}" for name, value in (changes or {}).items()]
+        return cls([recipes.as_argument(settings), *options])
+
+    def vary(self, changes: Mapping[str, Any]) -> "Experiment":
+        """A fresh experiment on the same clips, which are not read again."""
+        varied = self.from_settings(self.settings, changes)
+        varied.datamodule.corpus = self.datamodule.corpus
+        return varied
+
+    def add_arguments_to_parser(self, parser: LightningArgumentParser) -> None:
+        if self.command not in ("validate", "test"):
+            parser.add_argument(
+                "--out", type=str | None, help="The run's folder. By default, a new one in runs/."
+            )
+            parser.add_argument("--wandb", type=str | None, help="Log to this Weights & Biases project.")
+        if self.command in ("crossval", "search"):
+            parser.add_argument(
+                "--seeds", type=int, default=1, help="Repeat with this many consecutive seeds."
+            )
+        else:
+            parser.add_argument("--ckpt_path", type=str | None, help="A run's last.ckpt.")
+        parser.add_argument(
+            "--grid",
+            type=Grid | list[Grid] | None,
+            help="Values to choose from on validation speakers, such as '{model.svm.c: [1, 3, 10]}'.",
+        )
+        parser.add_argument(
+            "--grid_patience", type=int | None, help="Stop after this many candidates that are no better."
+        )
+        parser.add_argument(
+            "--grid_trial",
+            type=dict[str, Any] | None,
+            help="Cheaper settings for comparing candidates. The winner is then trained without them.",
+        )
+
+    def instantiate_trainer(self, **overrides: Any) -> Trainer:
+        options = self.config_init.trainer
+        callbacks = options.callbacks if isinstance(options.callbacks, list) else [options.callbacks]
+        callbacks = [callback for callback in callbacks if callback]
+        if options.enable_progress_bar is not False and not any(
+            isinstance(c, ProgressBar) for c in callbacks
+        ):
+            callbacks.append(TrainingProgress())
+        saves = options.enable_checkpointing or any(
+            isinstance(callback, Checkpoint) for callback in callbacks
+        )
+        trainer = super().instantiate_trainer(callbacks=callbacks, enable_checkpointing=saves, **overrides)
+        require(trainer.world_size == 1, "a fit runs on one device; set --trainer.devices 1")
+        trainer.strategy.checkpoint_io = SafeCheckpointIO()
+        return trainer
+
+    def _add_configure_optimizers_method_to_model(self, subcommand: str | None) -> None:
+        """Put off until `build`: there are no parameters for --optimizer before the labels are known."""
+
+    def build(self) -> None:
+        self.model.build(self.datamodule)
+        super()._add_configure_optimizers_method_to_model(None)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The resolved config, which describes the same run from any working directory."""
+        config = self.config.clone()
+        for name in DESTINATIONS:
+            config.pop(name)
+        return with_absolute_paths(yaml.safe_load(self.parser.dump(config, skip_none=True)))
+
+
+def _as_option(value: Any) -> str:
+    return value if isinstance(value, str) else json.dumps(value)

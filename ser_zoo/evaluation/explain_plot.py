@@ -1,0 +1,81 @@
+"""An explanation as one picture."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure, SubFigure
+
+from ser_zoo.evaluation.explain import Explanation
+from ser_zoo.frontends import FeatureImage, HarmonicPercussiveImage, ModeImage
+
+
+def draw(explanation: Explanation) -> Figure:
+    inside = bool(explanation.gates or explanation.grad_cam)
+    figure = Figure((13, 11 if inside else 7.5))
+    rows: Any = figure.subfigures(3 if inside else 2)
+    _signal(rows[0], explanation)
+    _images(rows[1], explanation)
+    if inside:
+        _inside(rows[2], explanation)
+    return figure
+
+
+def _note(explanation: Explanation, front_end: type) -> str:
+    return "\n(not used by this model)" if front_end in explanation.unused else ""
+
+
+def _signal(row: SubFigure, explanation: Explanation) -> None:
+    left, right = row.subplots(1, 2, width_ratios=[1, 3])
+    ranked = sorted(explanation.prediction.probabilities.items(), key=lambda item: item[1])[-10:]
+    left.barh([label[:24] for label, _ in ranked], [100 * p for _, p in ranked])
+    left.set(title="Prediction", xlabel="Probability (%)", xlim=(0, 100))
+
+    seconds = len(explanation.window) / explanation.sample_rate
+    traces = [*explanation.modes, explanation.window]
+    for place, trace in enumerate(traces):
+        right.plot(
+            np.linspace(0, seconds, len(trace)), place + trace / (2.1 * np.abs(trace).max() or 1), lw=0.4
+        )
+    right.set_yticks(range(len(traces)), [*(f"{hertz:.0f} Hz" for hertz in explanation.mode_hertz), "Speech"])
+    which = (
+        f"Seconds into the most telling of {explanation.windows} windows"
+        if explanation.windows > 1
+        else "Seconds"
+    )
+    right.set(
+        title=f"Variational modes, each scaled to its peak{_note(explanation, ModeImage)}", xlabel=which
+    )
+
+
+def _show(axes: Axes, image: Any, title: str, colours: str = "magma") -> None:
+    axes.imshow(
+        image.transpose(1, 2, 0) if image.ndim == 3 else image, colours, origin="lower", aspect="auto"
+    )
+    axes.set(title=title, xlabel="Frame")
+
+
+def _images(row: SubFigure, explanation: Explanation) -> None:
+    panels = row.subplots(1, 4)
+    for axes, image, name in zip(
+        panels, explanation.harmonic_percussive, ("Harmonic", "Percussive"), strict=False
+    ):
+        _show(axes, image, name + _note(explanation, HarmonicPercussiveImage))
+        axes.set_ylabel("Mel band")
+    _show(panels[2], explanation.feature_image[0], "Feature image, a colour per map")
+    _show(
+        panels[3], explanation.feature_image[1], f"Feature image after VMD{_note(explanation, FeatureImage)}"
+    )
+
+
+def _inside(row: SubFigure, explanation: Explanation) -> None:
+    panels = row.subplots(1, len(explanation.grad_cam) + bool(explanation.gates), squeeze=False)[0]
+    for axes, (name, (image, heat)) in zip(panels, explanation.grad_cam.items(), strict=False):
+        _show(axes, image.mean(axis=0) if image.ndim == 3 else image, f"Grad-CAM: {name}", "gray")
+        shown = axes.imshow(heat, "autumn_r", alpha=0.6 * heat, origin="lower", aspect="auto", vmin=0, vmax=1)
+        row.colorbar(shown, ax=axes, label=f"Evidence for {explanation.prediction.label[:24]}")
+    if explanation.gates:
+        for name, values in explanation.gates.items():
+            panels[-1].hist(values, 25, (0, 1), alpha=0.6, label=f"{name}: mean {values.mean():.2f}")
+        panels[-1].set(title="Gates", xlabel="Weight that the gate gives", ylabel="Values of the branch")
+        panels[-1].legend()

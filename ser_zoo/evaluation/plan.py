@@ -1,0 +1,89 @@
+"""What a run sets out to do. It is written first, so that a run is only ever continued as itself."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+import yaml
+
+from ser_zoo.data.splits import Split
+from ser_zoo.errors import UserError, require
+from ser_zoo.evaluation.experiment import Experiment
+from ser_zoo.evaluation.run import Run, as_csv
+from ser_zoo.evaluation.settings import differing
+from ser_zoo.files import visible_files, write_text
+from ser_zoo.progress import notice
+
+CLIP_COLUMNS = ["id", "speaker", "label", "sex", "intensity", "sentence", "seconds", "audio_digest"]
+OUTPUT_SUFFIXES = {".csv", ".json", ".ckpt", ".safetensors", ".html", ".png", ".yaml"}
+
+
+@dataclass
+class Plan:
+    experiment: Experiment
+    splits: Mapping[tuple[int, int], Split]  # by seed and fold
+
+    @classmethod
+    def of_one_fold(cls, experiment: Experiment) -> "Plan":
+        data = experiment.datamodule
+        return cls(experiment, {(data.run_seed, data.fold): data.split})
+
+    def announce(self) -> None:
+        corpus = self.experiment.datamodule.corpus
+        notice(
+            f"{len(corpus.clips)} clips, {len(corpus.speakers)} speakers, {len(corpus.label_counts)} labels"
+        )
+        for skipped in corpus.skipped[:3]:
+            notice(f"Skipped {skipped.path}: {skipped.reason}")
+        if len(corpus.skipped) > 3:
+            notice(f"Skipped {len(corpus.skipped) - 3} more; `ser-zoo data` lists them all")
+        for warning in corpus.warnings:
+            notice(f"Warning: {warning}")
+
+    def _clips(self) -> pd.DataFrame:
+        clips = self.experiment.datamodule.corpus.clips
+        return pd.DataFrame(
+            [[getattr(clip, name) for name in CLIP_COLUMNS] for clip in clips], columns=CLIP_COLUMNS
+        )
+
+    def _splits(self) -> pd.DataFrame:
+        rows = [
+            (clip.id, clip.speaker, seed, fold, part)
+            for (seed, fold), split in self.splits.items()
+            for part, clips in split.parts().items()
+            for clip in clips
+        ]
+        return pd.DataFrame(rows, columns=["id", "speaker", "seed", "fold", "split"])
+
+    def check(self, run: Run, may_change: tuple[str, ...] = ()) -> None:
+        """Refuse a folder that holds someone's files, or the work of another config or other clips."""
+        elsewhere = "choose another --out"
+        if not run.has("clips"):
+            theirs = [path for path in visible_files(run.folder) if path.suffix in OUTPUT_SUFFIXES]
+            require(not theirs, f"{run.folder} already holds files that are not a run's; {elsewhere}")
+            return
+        if not run.config.exists():
+            require(
+                run.table("clips").columns.tolist() == CLIP_COLUMNS,
+                f"{run.folder} holds a clips.csv; {elsewhere}",
+            )
+            return
+        # Parsed again, so that a config from an earlier release gains the same defaults.
+        stored: dict[str, Any] = Experiment.from_settings(run.settings).settings
+        changed = [
+            name for name in differing(stored, self.experiment.settings) if not name.startswith(may_change)
+        ]
+        if changed:
+            raise UserError(
+                f"{run.folder} holds a run with other settings ({', '.join(changed[:5])}); {elsewhere}"
+            )
+        same_clips = as_csv(run.table("clips")) == as_csv(self._clips())
+        require(same_clips, f"the corpus has changed since {run.folder} was started; {elsewhere}")
+        kept = as_csv(self._splits()).startswith(as_csv(run.table("splits")))
+        require(kept, f"{run.folder} holds other folds or more seeds than this command runs; {elsewhere}")
+
+    def write(self, run: Run) -> None:
+        run.write("clips", self._clips())
+        run.write("splits", self._splits())
+        write_text(run.config, yaml.safe_dump(self.experiment.settings, sort_keys=False, allow_unicode=True))

@@ -1,0 +1,122 @@
+"""The report's figures."""
+
+import io
+import json
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from numpy.typing import NDArray
+
+STYLE: Any = {
+    "text.parse_math": False,  # a label with dollar signs is text
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "figure.titlesize": 10,
+    "figure.constrained_layout.use": True,
+    "legend.frameon": False,
+}
+MAX_TICKS = 100
+
+
+@contextmanager
+def style() -> Iterator[None]:
+    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield
+
+
+def png(figure: Figure, title: str) -> bytes:
+    figure.suptitle(title, wrap=True)
+    content = io.BytesIO()
+    figure.savefig(content, format="png", dpi=120)
+    return content.getvalue()
+
+
+def _short(names: Any) -> list[str]:
+    return [name if len(name) <= 24 else f"{name[:23]}…" for name in names]
+
+
+def confusion(values: NDArray[Any], labels: list[str], unit: str) -> Figure:
+    side = min(14, 3 + 0.45 * len(labels))
+    figure = Figure((side + 0.8, side))
+    axes = figure.subplots()
+    figure.colorbar(axes.imshow(values, cmap="Blues", vmin=0), label=unit, shrink=0.8)
+    axes.set(xlabel="Predicted", ylabel="True")
+    axes.set_xticks(range(len(labels)), _short(labels), rotation=45, ha="right")
+    axes.set_yticks(range(len(labels)), _short(labels))
+    for (row, column), value in np.ndenumerate(values) if len(labels) <= 25 else ():
+        if not np.isnan(value):
+            colour = "white" if value > 0.6 * np.nanmax(values) else "black"
+            axes.text(column, row, f"{value:.0f}", ha="center", va="center", color=colour, fontsize=9)
+    return figure
+
+
+def roc(curves: pd.DataFrame, areas: dict[str, float]) -> Figure:
+    figure = Figure((6, 5.4))
+    axes = figure.subplots()
+    lines, names = [], []
+    for label, curve in curves.groupby("label"):
+        lines += axes.plot(curve["false_positive_rate"], curve["true_positive_rate"])
+        names.append(f"{_short([label])[0]} (AUC {areas[str(label)]:.3f})")
+    axes.plot([0, 1], [0, 1], ":", color="grey")
+    axes.set(xlabel="False positive rate, one label against the rest", ylabel="True positive rate")
+    if 0 < len(lines) <= 12:
+        axes.legend(lines, names, loc="lower right")
+    return figure
+
+
+def learning_curves(history: pd.DataFrame) -> Figure:
+    figure = Figure((10, 3.6))
+    folds = [rows for _, rows in history.groupby(["seed", "fold"])] if "fold" in history else [history]
+    panels = {
+        "train_loss": "Training loss",
+        "val_loss": "Validation cross-entropy",
+        "val_uar": "Validation UAR (%)",
+    }
+    for axes, (column, title) in zip(figure.subplots(1, 3), panels.items(), strict=True):
+        for rows in folds if column in history else ():
+            values = rows[column] * (100 if column == "val_uar" else 1)
+            axes.plot(
+                rows["epoch"], values, ".-", color="C0", alpha=max(0.25, len(folds) ** -0.5), markersize=3
+            )
+        axes.set(xlabel="Epoch (a line per fold)" if len(folds) > 1 else "Epoch", ylabel=title)
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, nbins=6))
+    return figure
+
+
+def speakers(scores: pd.DataFrame, pooled: float) -> Figure:
+    scores = scores.sort_values("uar")
+    figure = Figure((min(14, max(6, 0.16 * len(scores))), 4))
+    axes = figure.subplots()
+    places = np.arange(len(scores))
+    axes.bar(places, 100 * scores["uar"])
+    axes.axhline(100 * pooled, color="black", linestyle=":", label="Pooled")
+    axes.set(xlabel="Test speaker", ylabel="UAR (%)", ylim=(0, 105), xlim=(-1, len(scores)))
+    step = -(-len(scores) // MAX_TICKS)
+    axes.set_xticks(places[::step], _short(scores["speaker"])[::step], rotation=90, fontsize=8)
+    axes.legend(loc="upper left")
+    return figure
+
+
+def search(trials: pd.DataFrame) -> Figure:
+    names = trials["settings"].unique().tolist()
+    figure = Figure((8, min(30, 1.8 + 0.3 * len(names))))
+    axes = figure.subplots()
+    rows, uar, chosen = trials["settings"].map(names.index), 100 * trials["val_uar"], trials["chosen"] == 1
+    axes.scatter(uar[~chosen], rows[~chosen], alpha=0.5, label="Tried")
+    axes.scatter(uar[chosen], rows[chosen], marker="*", s=120, color="C1", label="Chosen in its fold")
+    ticks = [
+        ", ".join(f"{key.rpartition('.')[2]} {value}" for key, value in json.loads(name).items())
+        for name in names
+    ]
+    axes.set_yticks(range(len(names)), ticks)
+    axes.set(xlabel="Validation UAR (%)", ylim=(len(names) - 0.5, -0.5))
+    figure.legend(loc="outside lower center", ncols=2)
+    return figure

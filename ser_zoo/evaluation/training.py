@@ -1,0 +1,94 @@
+"""Train one model on one split, and score checkpoints."""
+
+import json
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from lightning.pytorch.loggers import Logger
+
+from ser_zoo.data.cache import FeatureCache
+from ser_zoo.data.clip import Clip
+from ser_zoo.data.feature_set import FeatureSet
+from ser_zoo.data.splits import speakers_overlap
+from ser_zoo.errors import require
+from ser_zoo.evaluation.callbacks import SaveLast, read_checkpoint
+from ser_zoo.evaluation.experiment import Experiment
+from ser_zoo.evaluation.metrics import predictions_table
+from ser_zoo.evaluation.run import Run
+from ser_zoo.progress import notice
+from ser_zoo.recognizer import model_file
+from ser_zoo.recognizer.recognizer import Recognizer
+
+
+def train(experiment: Experiment, run: Run, resume: Path | None = None, logger: Logger | None = None) -> None:
+    """Write the run's last.ckpt, history.csv and model.safetensors. No test clip is read."""
+    model, trainer = experiment.model, experiment.trainer
+    resume = resume or (run.checkpoint if run.checkpoint.exists() else None)
+    if resume:
+        check_resumable(experiment, resume)
+        notice(f"Resuming from {resume}")
+    trainer.callbacks.append(SaveLast(run.checkpoint))  # type: ignore[attr-defined]
+    trainer.loggers = [*trainer.loggers, *([logger] if logger else [])]
+    with redirect_stdout(sys.stderr):
+        trainer.fit(model, datamodule=experiment.datamodule, ckpt_path=resume, weights_only=True)
+    trainer.save_checkpoint(run.checkpoint, weights_only=False)
+    if model.history:
+        run.write("history", pd.DataFrame(model.history))
+    model_file.save(model.recognizer, run.model)
+
+
+def check_resumable(experiment: Experiment, path: Path) -> None:
+    stored = json.loads(read_checkpoint(path)["recognizer"])
+    ours = model_file.describe(experiment.model.recognizer)
+    remedy = f"Resume it with its own config: --config {path.parent / 'config.yaml'}"
+    require(
+        stored["provenance"]["split"] == ours["provenance"]["split"],
+        f"{path} was trained on another split, so it may have heard the test speakers.\n{remedy}",
+    )
+    for part in ("family", "framing", "front_ends", "network"):
+        require(stored[part] == ours[part], f"{path} differs from this config in its {part}.\n{remedy}")
+
+
+def predict_clips(recognizer: Recognizer, clips: list[Clip], seed: int, fold: int) -> pd.DataFrame:
+    features = FeatureSet(clips, [FeatureCache(recognizer.framing, recognizer.front_ends)], recognizer.labels)
+    probabilities = recognizer.probabilities(features.batches()).tolist() if clips else []
+    return predictions_table(clips, recognizer.labels, probabilities, seed, fold)
+
+
+def score_checkpoint(experiment: Experiment, path: Path, part: str) -> dict[str, Any]:
+    """Lightning's validation or test loop, on a last.ckpt or a model file."""
+    if path.suffix == ".safetensors":
+        recognizer = model_file.load(path)
+    else:
+        checkpoint = read_checkpoint(path)
+        tensors = {
+            name.removeprefix("recognizer."): value for name, value in checkpoint["state_dict"].items()
+        }
+        recognizer = model_file.assemble(json.loads(checkpoint["recognizer"]), tensors, path)
+    data, origin = experiment.datamodule, recognizer.provenance
+    clips = data.split.parts()[part]
+    require(clips, f"--data.protocol {data.protocol} has no {part} clips")
+    if part == "val" and origin.split == data.provenance().split:
+        if origin.refitted:
+            notice(
+                "This model was refitted on the validation clips, so these are its scores from before that."
+            )
+            return {f"val_{name}": value for name, value in origin.validation.items()}
+    else:
+        voices = set() if speakers_overlap(data.protocol) else set(origin.speakers)
+        audio = set(origin.audio)
+        heard = sorted(
+            {clip.speaker or clip.id for clip in clips if clip.voice in voices or clip.fingerprint in audio}
+        )
+        require(
+            not heard,
+            f"{path} was trained on {', '.join(heard[:8])}, so this score would leak.\n"
+            "Use the run's own config.yaml, or `ser-zoo evaluate`, which leaves such speakers out.",
+        )
+    experiment.model.adopt(recognizer)
+    loop = experiment.trainer.validate if part == "val" else experiment.trainer.test
+    with redirect_stdout(sys.stderr):
+        return dict(loop(experiment.model, datamodule=data, verbose=False)[0])

@@ -1,0 +1,155 @@
+"""What every model does: build a recognizer, score it, calibrate it and store it in checkpoints."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, ClassVar
+
+import torch
+from lightning import LightningModule
+from torch import Tensor
+from torch.nn.functional import one_hot
+from torchmetrics import MeanMetric
+from torchmetrics.classification import MulticlassConfusionMatrix
+
+from ser_zoo.audio import Framing
+from ser_zoo.audio.augmentation import Augmentation
+from ser_zoo.errors import require
+from ser_zoo.frontends import FrontEnd
+from ser_zoo.networks.base import Network
+from ser_zoo.recognizer.model_file import describe
+from ser_zoo.recognizer.recognizer import Batch, Recognizer
+from ser_zoo.scores import headline
+
+
+class EmotionModel(LightningModule):
+    """A model that is fitted once, in `fit_head`. `GradientModel` adds the epochs before that."""
+
+    family: ClassVar[str]
+    refits: ClassVar[bool] = False  # whether `fit_head` runs again, on training and validation clips together
+    recognizer: Recognizer
+
+    def __init__(self, framing: Framing, front_ends: Sequence[FrontEnd]) -> None:
+        super().__init__()
+        self.framing = framing
+        self.front_ends = tuple(front_ends)
+        self.augmentations: Sequence[Augmentation] = ()  # each adds a copy of every training clip
+        self.smote = False  # whether training adds blends of the rarer classes
+        self.needs_epochs = False
+        self.history: list[dict[str, float]] = []
+
+    def build_network(self, classes: int) -> Network:
+        raise NotImplementedError
+
+    def fit_head(self, parts: Sequence[str]) -> None:
+        """Fit whatever is not learned by gradient descent, on these parts of the split."""
+
+    @property
+    def labels(self) -> list[str]:
+        return self.recognizer.labels if hasattr(self, "recognizer") else []
+
+    @property
+    def data(self) -> Any:
+        return self.trainer.datamodule  # type: ignore[attr-defined]
+
+    def build(self, data: Any) -> None:
+        """Create the recognizer, whose labels are known only once the corpus is split."""
+        network = self.build_network(len(data.classes))
+        self.adopt(
+            Recognizer(self.family, self.framing, self.front_ends, network, data.classes, data.provenance())
+        )
+
+    def adopt(self, recognizer: Recognizer) -> None:
+        self.recognizer = recognizer
+        self.framing, self.front_ends = recognizer.framing, recognizer.front_ends
+        self.confusion = MulticlassConfusionMatrix(len(recognizer.labels) + 1)  # one more for unknown labels
+        self.clip_loss = MeanMetric()
+
+    def setup(self, stage: str) -> None:
+        if not self.labels:
+            self.build(self.data)
+
+    def configure_optimizers(self) -> Any:
+        return None
+
+    def training_step(self, batch: Batch) -> Tensor | None:
+        return None
+
+    def on_fit_start(self) -> None:
+        self.recognizer.temperature.fill_(1)
+        for index, (front_end, scaler) in enumerate(
+            zip(self.front_ends, self.recognizer.scalers, strict=True)
+        ):
+            if front_end.needs_scaling:
+                scaler.fit(batch.inputs[index] for batch in self.data.features("train").batches())  # type: ignore[operator]
+        if not self.needs_epochs:
+            self.trainer.should_stop = True
+
+    def validation_step(self, batch: Batch) -> None:
+        self._record(self.recognizer.pool(self.recognizer(*batch.inputs), batch.owners), batch.targets)
+
+    def test_step(self, batch: Batch) -> None:
+        self.validation_step(batch)
+
+    def _record(self, probabilities: Tensor, targets: Tensor) -> None:
+        require(probabilities.isfinite().all(), "training diverged; lower --model.learning_rate")
+        self.confusion.update(probabilities.argmax(1), targets)
+        of_target = torch.nn.functional.pad(probabilities, (0, 1)).gather(1, targets[:, None])
+        self.clip_loss.update(-of_target.clamp(min=1e-9).log())
+
+    def _collect(self, prefix: str) -> dict[str, float]:
+        scores = headline(self.confusion.compute().cpu().numpy()) | {"loss": float(self.clip_loss.compute())}
+        self.confusion.reset()
+        self.clip_loss.reset()
+        return {f"{prefix}{name}": value for name, value in scores.items()}
+
+    def on_validation_epoch_end(self) -> None:
+        self.latest = self._collect("val_")
+        self.log_dict(self.latest)
+
+    def on_test_epoch_end(self) -> None:
+        self.log_dict(self._collect("test_"))
+
+    def on_fit_end(self) -> None:
+        self.to(self.trainer.strategy.root_device).eval()
+        self.fit_head(["train"])
+        validation = self.data.features("val")
+        targets = validation.targets.to(self.device)
+        scores, owners = self.recognizer.window_scores(validation.batches())
+        self._calibrate(scores, owners, targets)
+        self._record(self.recognizer.pool(scores, owners), targets)
+        self.recognizer.provenance.validation = self._collect("")
+        if self.refits:
+            self.fit_head(["train", "val"])
+            self.recognizer.provenance.refitted = True
+
+    def _calibrate(self, scores: Tensor, owners: Tensor, targets: Tensor) -> None:
+        """Choose the temperature that gives the validation clips the least cross-entropy."""
+        classes = len(self.labels)
+        # Platt's smoothing: a few clips, all of them right, must not drive the temperature to zero.
+        doubt = 1 / (len(targets) + 2)
+        smoothed = one_hot(targets, classes) * (1 - doubt) + doubt / classes
+        temperatures, losses = torch.logspace(-1.5, 1, 101), []
+        for temperature in temperatures:
+            self.recognizer.temperature.fill_(temperature)
+            losses.append(-(smoothed * self.recognizer.pool(scores, owners).clamp(min=1e-30).log()).sum())
+        self.recognizer.temperature.fill_(temperatures[int(torch.stack(losses).argmin())])
+
+    def windows(self, parts: Sequence[str], view: Callable[..., Tensor]) -> Iterator[tuple[Tensor, Tensor]]:
+        """Batches of `view(*scaled inputs)`, with each window's target."""
+        for part in parts:
+            for batch in self.data.features(part).batches():
+                batch = batch.to(self.device)
+                with torch.no_grad():
+                    values = view(*self.recognizer.scale(batch.inputs))
+                yield values, batch.targets[batch.owners]
+
+    def table(self, parts: Sequence[str], view: Callable[..., Tensor]) -> tuple[Tensor, Tensor]:
+        vectors, targets = zip(*self.windows(parts, view), strict=True)
+        return torch.cat(vectors), torch.cat(targets)
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["recognizer"] = json.dumps(describe(self.recognizer))
+        checkpoint["history"] = self.history
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.history = checkpoint["history"]

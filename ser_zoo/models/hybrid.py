@@ -1,0 +1,96 @@
+"""The CNN's embedding and MFCC statistics, joined for an SVM."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from torch import nn
+
+from ser_zoo.errors import UserError, require
+from ser_zoo.frontends import MfccStatistics
+from ser_zoo.models.cnn import Cnn
+from ser_zoo.models.svm import SvmSettings
+from ser_zoo.networks.base import Network
+from ser_zoo.networks.cnn import CnnSvm
+from ser_zoo.recognizer import registry
+from ser_zoo.recognizer.model_file import describe, load
+
+
+class Hybrid(Cnn):
+    """Trains the CNN, then an SVM on its penultimate layer joined to MFCC statistics.
+
+    Args:
+        mfcc: The MFCCs' settings.
+        svm: The SVM's settings.
+        statistics_weight: Scales the standardised MFCC statistics against the standardised embedding.
+        cnn: Reuse a trained CNN: a model file, or a run folder. It must come from the very same split.
+    """
+
+    family = "hybrid"
+    refits = True
+
+    def __init__(
+        self,
+        mfcc: MfccStatistics = MfccStatistics(),
+        svm: SvmSettings = SvmSettings(),
+        statistics_weight: float = 1.0,
+        cnn: str | None = None,
+        **cnn_settings: Any,
+    ) -> None:
+        super().__init__(**cnn_settings)
+        self.front_ends = (*self.front_ends, mfcc)
+        self.svm = svm
+        self.statistics_weight = statistics_weight
+        self.reused = cnn
+        self.needs_epochs = cnn is None
+
+    def build_network(self, classes: int) -> Network:
+        return CnnSvm({"classes": classes, **self.shape}, self.statistics_weight)
+
+    @property
+    def network(self) -> CnnSvm:
+        assert isinstance(self.recognizer.network, CnnSvm)
+        return self.recognizer.network
+
+    @property
+    def convolutions(self) -> nn.Module:
+        return self.network.cnn
+
+    def build(self, data: Any) -> None:
+        super().build(data)
+        if self.reused:
+            self.network.cnn.load_state_dict(load(self._cnn_of_this_split(self.reused)).network.state_dict())
+
+    def _cnn_of_this_split(self, source: str) -> Path:
+        folder = Path(source).expanduser()
+        paths = sorted(folder.rglob("model.safetensors")) if folder.is_dir() else [registry.locate(source)]
+        cnns = {
+            path: found for path in paths if (found := registry.read_description(path))["family"] == "cnn"
+        }
+        require(cnns, f"--model.cnn: {source} holds no model of the family cnn")
+        ours = describe(self.recognizer)
+        split, seed = ours["provenance"]["split"], ours["provenance"]["seed"]
+        matching = [path for path in cnns if cnns[path]["provenance"]["split"] == split]
+        if not matching:
+            raise UserError(
+                f"--model.cnn: {source} comes from another split, and may have heard the test speakers.\n"
+                "Use the corpus, protocol, fold and seed that it was trained with, or leave --model.cnn out."
+            )
+        path = min(matching, key=lambda path: cnns[path]["provenance"]["seed"] != seed)
+        theirs = cnns[path]["framing"], cnns[path]["front_ends"], cnns[path]["network"]["arguments"]
+        require(
+            theirs == (ours["framing"], ours["front_ends"][:1], ours["network"]["arguments"]["cnn"]),
+            f"--model.cnn: {path} has other layers, framing or log-Mel settings; the hybrid needs the same",
+        )
+        return path
+
+    def on_fit_start(self) -> None:
+        self.network.head.forget()  # a finished checkpoint's SVM has seen the validation clips
+        super().on_fit_start()
+
+    def fit_head(self, parts: Sequence[str]) -> None:
+        network = self.network
+        if "val" not in parts:
+            embeddings = self.windows(parts, lambda spectrograms, _: network.cnn.embed(spectrograms))
+            network.embedding_scaler.fit(values for values, _ in embeddings)
+        self.svm.fit(network.head, *self.table(parts, network.join))

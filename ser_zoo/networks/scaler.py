@@ -1,0 +1,35 @@
+"""Standardisation with statistics from the training clips."""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor
+
+from ser_zoo.networks.base import Fitted
+
+
+class Scaler(Fitted):
+    """Z-scores along the second axis: a Mel band, or one value of a vector. Unfitted, it does nothing."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self) -> None:
+        super().__init__("mean", "deviation")
+
+    def fit(self, batches: Iterable[Tensor]) -> None:
+        count, sums = 0, []
+        for batch in batches:
+            rows = batch.transpose(0, 1).flatten(1).double()
+            count += rows.shape[1]
+            sums.append(torch.stack([rows.sum(1), rows.square().sum(1)]))
+        mean, square = torch.stack(sums).sum(0) / count
+        deviation = (square - mean.square()).clamp(min=0).sqrt()
+        constant = deviation <= 1e-6 * mean.abs()
+        self.store(mean=mean, deviation=deviation.masked_fill(constant, 1))
+
+    def forward(self, features: Tensor) -> Tensor:
+        if not len(self.mean):
+            return features
+        shape = (-1, *[1] * (features.ndim - 2))
+        return (features - self.mean.view(shape)) / self.deviation.view(shape)

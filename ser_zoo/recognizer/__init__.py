@@ -1,0 +1,1 @@
+"""Prediction, the model file and the pretrained models. None of it imports Lightning."""

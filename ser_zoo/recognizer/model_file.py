@@ -1,0 +1,104 @@
+"""One .safetensors file holds a whole recognizer. Names in it are looked up, never imported or unpickled."""
+
+import hashlib
+import json
+import os
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+from torch import Tensor
+
+from ser_zoo import frontends
+from ser_zoo.audio import Framing
+from ser_zoo.errors import UserError, require
+from ser_zoo.files import write_bytes
+from ser_zoo.frontends import FrontEnd
+from ser_zoo.networks.cnn import CnnSvm, LogMelCnn
+from ser_zoo.networks.fusion import GatedFusion
+from ser_zoo.networks.svm import Svm
+from ser_zoo.networks.vgg import VggHead
+from ser_zoo.recognizer.recognizer import Provenance, Recognizer
+from ser_zoo.recognizer.registry import FORMAT, METADATA_KEY, locate, read_description
+
+FRONT_ENDS = (
+    frontends.LogMel,
+    frontends.MfccStatistics,
+    frontends.ModeImage,
+    frontends.HarmonicPercussiveImage,
+    frontends.FeatureImage,
+    frontends.FrozenVgg,
+)
+NETWORKS = (LogMelCnn, CnnSvm, Svm, GatedFusion, VggHead)
+PARTS: dict[str, type] = {part.__name__: part for part in (*FRONT_ENDS, *NETWORKS)}
+
+
+def _describe_front_end(front_end: FrontEnd) -> dict[str, Any]:
+    return {
+        "name": type(front_end).__name__,
+        "arguments": {f.name: getattr(front_end, f.name) for f in fields(front_end)},
+    }
+
+
+def describe(recognizer: Recognizer) -> dict[str, Any]:
+    """Everything but the tensors, as the plain values that JSON gives back."""
+    description = {
+        "format": FORMAT,
+        "family": recognizer.family,
+        "framing": asdict(recognizer.framing),
+        "front_ends": recognizer.front_ends,
+        "network": {"name": type(recognizer.network).__name__, "arguments": recognizer.network.arguments},
+        "labels": recognizer.labels,
+        "provenance": asdict(recognizer.provenance),
+    }
+    return json.loads(json.dumps(description, default=_describe_front_end))
+
+
+def _build(part: Any) -> Any:
+    """A network or front end from its description. A front end's arguments may hold another."""
+    if not isinstance(part, dict) or part.keys() != {"name", "arguments"}:
+        return tuple(part) if isinstance(part, list) else part
+    require(part["name"] in PARTS, f"it needs {part['name']!r}, which this ser-zoo lacks; upgrade ser-zoo")
+    return PARTS[part["name"]](**{name: _build(value) for name, value in part["arguments"].items()})
+
+
+def assemble(description: dict[str, Any], tensors: dict[str, Tensor], source: Path) -> Recognizer:
+    try:
+        recognizer = Recognizer(
+            description["family"],
+            Framing(**description["framing"]),
+            [_build(front_end) for front_end in description["front_ends"]],
+            _build(description["network"]),
+            description["labels"],
+            Provenance(**description["provenance"]),
+        )
+        recognizer.load_state_dict(tensors)
+    except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise UserError(f"{source} cannot be opened: {str(error).splitlines()[0]}") from error
+    return recognizer.eval()
+
+
+def _checksum(description: dict[str, Any], tensors: dict[str, Tensor]) -> str:
+    digest = hashlib.sha256(json.dumps(description, sort_keys=True).encode())
+    for name in sorted(tensors):
+        digest.update(tensors[name].numpy().tobytes())
+    return digest.hexdigest()
+
+
+def save(recognizer: Recognizer, path: Path) -> None:
+    tensors = {name: tensor.cpu().contiguous() for name, tensor in recognizer.state_dict().items()}
+    description = describe(recognizer)
+    description["checksum"] = _checksum(description, tensors)
+    write_bytes(path, safetensors.torch.save(tensors, {METADATA_KEY: json.dumps(description)}))
+
+
+def load(model: str | os.PathLike[str] | None = None) -> Recognizer:
+    """Open a pretrained model by name, or a model file. With no argument, the default model."""
+    path = locate(model)
+    description = read_description(path)
+    tensors = safetensors.torch.load_file(path)
+    checksum = description.pop("checksum", None)
+    recognizer = assemble(description, tensors, path)
+    require(checksum == _checksum(description, tensors), f"{path} is damaged (wrong checksum); copy it again")
+    return recognizer

@@ -1,0 +1,114 @@
+import io
+import os
+from contextlib import redirect_stderr, redirect_stdout
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import settings
+
+from ser_zoo.cli import main
+from ser_zoo.data.corpora.synthetic import write_corpus
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
+settings.load_profile("seeded")
+
+
+def _shared(variable):
+    if not os.environ.get(variable):
+        pytest.skip(f"set {variable} to run the tests on real recordings")
+    return Path(os.environ[variable]).resolve()
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    return _shared("SER_ZOO_DATA")
+
+
+@pytest.fixture(scope="session")
+def cases():
+    return _shared("SER_ZOO_CASES")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_environment(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SER_ZOO_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("WANDB_MODE", "offline")
+        patch.setenv("WANDB_ERROR_REPORTING", "false")
+        for name in ("WANDB_CACHE_DIR", "WANDB_CONFIG_DIR", "WANDB_DATA_DIR"):
+            patch.setenv(name, str(tmp_path_factory.mktemp("wandb")))
+        yield
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """The real entry point, in this process. It must exit with `status`."""
+
+    def run(*arguments, status=0):
+        with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as err:
+            try:
+                code = main([str(argument) for argument in arguments])
+            except SystemExit as stop:
+                code = stop.code or 0
+        assert code == status, err.getvalue()
+        return SimpleNamespace(out=out.getvalue(), err=err.getvalue())
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def refused(cli):
+    """The message of a command that must fail, which is never longer than two lines."""
+
+    def run(*arguments):
+        message = cli(*arguments, status=1).err.partition("ser-zoo: error: ")[2]
+        assert 1 <= len(message.splitlines()) <= 2, message
+        return message
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def voices(tmp_path_factory):
+    """Six generated speakers with three clips of each of four labels."""
+    return write_corpus(tmp_path_factory.mktemp("voices"), speakers=6, takes=3)
+
+
+@pytest.fixture(scope="session")
+def tiny(voices):
+    """The options of a CNN that trains in a second."""
+    return ["--config", "quickstart", "--data", "Folders", "--data.root", voices, "--trainer.max_epochs", 3]
+
+
+@pytest.fixture(scope="session")
+def svm(voices):
+    return ["--config", "mfcc-svm", "--data", "Folders", "--data.root", voices, "--data.folds", 3]
+
+
+@pytest.fixture(scope="session")
+def fitted(cli, tiny, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs") / "fitted"
+    cli("fit", *tiny, "--out", folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def crossvalidated(cli, svm, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs") / "svm"
+    cli("crossval", *svm, "--seeds", 2, "--out", folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def imagenet():
+    from ser_zoo import UserError
+    from ser_zoo.hub import weights_file
+    from ser_zoo.networks.vgg import IMAGENET_REVISION, IMAGENET_WEIGHTS
+
+    try:
+        return weights_file(IMAGENET_WEIGHTS, IMAGENET_REVISION)
+    except UserError as error:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip(str(error))

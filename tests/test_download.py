@@ -1,0 +1,63 @@
+import hashlib
+import json
+import zipfile
+
+import pytest
+from helpers import serving
+
+from ser_zoo.data import CremaD, EmoDB
+from ser_zoo.data.corpora.synthetic import synthetic_voice, write_wav
+from ser_zoo.data.download import Archive, LooseFiles
+
+NAMES = [f"100{actor}_DFA_ANG_XX.wav" for actor in (1, 2, 3)]
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    site = tmp_path / "site"
+    for number, name in enumerate(NAMES):
+        write_wav(site / name, synthetic_voice(number, "anger", 0))
+    with zipfile.ZipFile(site / "emodb.zip", "w") as archive:
+        archive.write(site / NAMES[0], "emodb/wav/03a01Wa.wav")
+        archive.writestr("../../escaped.txt", "")
+    md5 = hashlib.md5((site / "emodb.zip").read_bytes()).hexdigest()
+    sha256 = hashlib.sha256(b"".join(hashlib.sha256((site / name).read_bytes()).digest() for name in NAMES))
+    monkeypatch.setenv("SER_ZOO_DATA", str(tmp_path / "data"))
+    with serving(site) as server:
+        monkeypatch.setattr(EmoDB, "source", Archive(f"{server.url}/emodb.zip", "md5", md5))
+        monkeypatch.setattr(CremaD, "source", LooseFiles(server.url, NAMES, sha256.hexdigest()))
+        yield server
+
+
+def clips(cli, corpus):
+    return json.loads(cli("data", corpus, "--format", "json").out)["clips"]
+
+
+def test_an_archive_is_fetched_once_and_stays_in_its_folder(cli, server, tmp_path):
+    assert clips(cli, "EmoDB") == clips(cli, "EmoDB") == 1
+    assert server.requests == ["emodb.zip"]
+    assert list(tmp_path.rglob("escaped.txt")) == [tmp_path / "data/emodb/escaped.txt"]
+
+
+@pytest.mark.parametrize(("corpus", "name", "count"), [("EmoDB", "emodb.zip", 1), ("CremaD", NAMES[2], 3)])
+def test_an_interrupted_download_never_looks_complete(cli, refused, server, tmp_path, corpus, name, count):
+    server.broken.add(name)
+    assert "--data.root" in refused("data", corpus)
+    assert not (tmp_path / "data" / corpus.lower()).exists()
+    server.broken.clear()
+    server.requests.clear()
+    assert clips(cli, corpus) == count
+    assert server.requests == [name]
+
+
+@pytest.mark.parametrize(("corpus", "name"), [("EmoDB", "emodb.zip"), ("CremaD", NAMES[1])])
+def test_a_wrong_checksum_is_refused(refused, server, tmp_path, corpus, name):
+    (tmp_path / "site" / name).write_bytes(b"something else")
+    assert "checksum" in refused("data", corpus)
+    assert not (tmp_path / "data" / corpus.lower()).exists()
+
+
+def test_a_named_folder_and_casia_are_never_downloaded(refused, server, tmp_path):
+    assert "does not exist" in refused("data", "EmoDB", tmp_path / "mistyped")
+    assert "--data.root" in refused("data", "Casia")
+    assert server.requests == []

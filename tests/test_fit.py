@@ -1,0 +1,237 @@
+import json
+import shutil
+import signal
+
+import pytest
+import torch
+import yaml
+from helpers import contents, metrics, new_process, stop_when, table
+
+import ser_zoo
+from ser_zoo.evaluation.run import Run
+
+CHANCES = ["p_anger", "p_happiness", "p_neutral", "p_sadness"]
+
+
+def weights(run):
+    return torch.cat([tensor.flatten().float() for tensor in ser_zoo.load(run).state_dict().values()])
+
+
+def test_the_quickstart_learns_and_says_what_it_is(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = cli("fit", "--config", "configs/quickstart.yaml")
+    assert "synthetic" in result.out and "ser-zoo fit --config cnn --data EmoDB" in result.out
+    assert [path.name for path in tmp_path.iterdir()] == ["runs"]
+    (run,) = (tmp_path / "runs").iterdir()
+    assert metrics(run)["uar"] > 0.7
+
+
+def test_a_run_holds_the_files_of_the_contract(fitted):
+    splits, predictions = table(fitted / "splits.csv"), table(fitted / "predictions.csv")
+    assert list(splits) == ["id", "speaker", "seed", "fold", "split"]
+    assert list(predictions) == ["id", "speaker", "seed", "fold", "label", "predicted", *CHANCES]
+    assert set(splits.split) == {"train", "val", "test"}
+    assert splits.groupby("speaker").split.nunique().max() == 1
+    assert predictions.id.tolist() == splits[splits.split == "test"].id.tolist()
+    assert metrics(fitted)["protocol"] == "speaker-kfold"
+    assert metrics(fitted)["accuracy"] == pytest.approx((predictions.label == predictions.predicted).mean())
+
+
+def test_the_saved_model_is_the_best_epochs(cli, tiny, tmp_path):
+    cli(
+        "fit",
+        *tiny,
+        "--trainer.max_epochs",
+        10,
+        "--model.learning_rate",
+        0.3,
+        "--model.cosine_schedule",
+        "false",
+        "--out",
+        tmp_path,
+    )
+    history = table(tmp_path / "history.csv")
+    assert history.val_uar.iloc[-1] < history.val_uar.max(), "this run no longer tells best from last"
+    assert metrics(tmp_path)["validation"]["uar"] == pytest.approx(history.val_uar.max())
+
+
+def test_a_runs_config_repeats_it_and_another_seed_does_not(cli, fitted, tmp_path):
+    cli("fit", "--config", fitted / "config.yaml", "--out", tmp_path / "same")
+    assert (tmp_path / "same/model.safetensors").read_bytes() == (fitted / "model.safetensors").read_bytes()
+    cli(
+        "fit",
+        "--config",
+        fitted / "config.yaml",
+        "--seed_everything",
+        1,
+        "--data.seed",
+        0,
+        "--out",
+        tmp_path / "other",
+    )
+    assert table(tmp_path / "other/splits.csv").split.equals(table(fitted / "splits.csv").split)
+    assert not torch.equal(weights(tmp_path / "other"), weights(fitted))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--model.spec_augment", "false"],
+        ["--model.mixup", "false"],
+        ["--model.focal_loss", "false"],
+        ["--optimizer", "SGD", "--optimizer.lr", "0.1"],
+        ["--trainer.precision", "bf16-mixed", "--trainer.gradient_clip_val", "1", "--trainer.max_steps", "2"],
+        [
+            "--trainer.callbacks+=EarlyStopping",
+            "--trainer.callbacks.monitor=val_uar",
+            "--trainer.callbacks.patience=0",
+        ],
+        ["--trainer.fast_dev_run", "true"],
+    ],
+)
+def test_options_change_the_training(cli, tiny, fitted, tmp_path, options):
+    cli("fit", *tiny, *options, "--out", tmp_path)
+    assert not torch.equal(weights(tmp_path), weights(fitted))
+
+
+@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
+def test_a_killed_run_resumes_to_the_same_model(cli, tiny, tmp_path, stop):
+    fit, killed = ["fit", *tiny, "--trainer.max_epochs", 40], tmp_path / "killed"
+    status, _ = stop_when((killed / "last.ckpt").exists, stop, *fit, "--out", killed)
+    assert status != 0 and not (killed / "metrics.json").exists()
+    assert "Resuming" in cli(*fit, "--ckpt_path", killed / "last.ckpt").err
+    cli(*fit, "--out", tmp_path / "whole")
+    for name in ("model.safetensors", "history.csv"):
+        assert (killed / name).read_bytes() == (tmp_path / "whole" / name).read_bytes()
+
+
+def test_a_finished_run_trains_on_in_a_new_folder(cli, tiny, fitted, tmp_path):
+    cli("fit", *tiny, "--ckpt_path", fitted / "last.ckpt", "--trainer.max_epochs", 5, "--out", tmp_path)
+    assert table(tmp_path / "history.csv").epoch.tolist() == [1, 2, 3, 4, 5]
+
+
+def test_nothing_is_overwritten(refused, tiny, fitted, tmp_path):
+    before = contents(fitted)
+    assert "finished run" in refused("fit", *tiny, "--out", fitted)
+    assert "belongs to `fit`" in refused("crossval", *tiny, "--out", fitted)
+    assert contents(fitted) == before
+
+    stopped = shutil.copytree(fitted, tmp_path / "stopped")
+    (stopped / "metrics.json").unlink()
+    assert "model.dropout" in refused("fit", *tiny, "--model.dropout", 0.4, "--out", stopped)
+    with Run(stopped).locked():
+        assert "another process" in refused("fit", *tiny, "--out", stopped)
+
+    for name in ("config.yaml", "clips.csv"):
+        (theirs := tmp_path / f"with-{name}").mkdir()
+        (theirs / name).write_text("mine")
+        assert "another --out" in refused("fit", *tiny, "--out", theirs)
+        assert contents(theirs) == {theirs / name: b"mine"}
+
+
+@pytest.mark.parametrize("name", ["last.ckpt", "model.safetensors"])
+def test_validate_and_test_repeat_the_runs_scores(cli, fitted, name):
+    options = ["--config", fitted / "config.yaml", "--ckpt_path", fitted / name]
+    for command, prefix, scores in (
+        ("test", "test", metrics(fitted)),
+        ("validate", "val", metrics(fitted)["validation"]),
+    ):
+        printed = [line.split() for line in cli(command, *options).out.splitlines()]
+        assert all(
+            [f"{prefix}_{key}", f"{scores[key]:.4f}"] in printed for key in ("accuracy", "uar", "macro_f1")
+        )
+
+
+def test_a_checkpoint_is_not_scored_or_resumed_on_speakers_it_has_heard(refused, fitted, tmp_path):
+    options = ["--config", fitted / "config.yaml", "--ckpt_path", fitted / "last.ckpt", "--data.fold", 1]
+    assert "would leak" in refused("test", *options)
+    assert "another split" in refused("fit", *options, "--out", tmp_path)
+
+
+def test_a_checkpoint_names_nothing_that_is_run(cli, refused, fitted, tmp_path, monkeypatch):
+    (tmp_path / "planted.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\nclass Model: pass")
+    monkeypatch.syspath_prepend(tmp_path)
+    checkpoint = torch.load(fitted / "last.ckpt") | {"hyper_parameters": {"_class_path": "planted.Model"}}
+    torch.save(checkpoint, tmp_path / "named.ckpt")
+    torch.save(checkpoint | {"object": tmp_path}, tmp_path / "pickled.ckpt")
+    options = ["--config", fitted / "config.yaml", "--ckpt_path"]
+    cli("test", *options, tmp_path / "named.ckpt")
+    cli("fit", *options, tmp_path / "named.ckpt", "--out", tmp_path / "run")
+    assert "not a ser-zoo checkpoint" in refused("test", *options, tmp_path / "pickled.ckpt")
+    assert not (tmp_path / "ran").exists()
+
+
+def test_data_swaps_the_corpus_and_clears_the_recipes_filters(cli, tmp_path):
+    own = {"root": "somewhere", "speakers": [1], "merge": {"calm": "neutral"}, "protocol": "loso"}
+    recipe = {"model": "Cnn", "data": {"class_path": "Ravdess", "init_args": own}}
+    (tmp_path / "recipe.yaml").write_text(yaml.safe_dump(recipe))
+    printed = cli(
+        "fit", "--data.sex", "male", "--data", "EmoDB", "--config", tmp_path / "recipe.yaml", "--print_config"
+    )
+    data = yaml.safe_load(printed.out)["data"]
+    assert data["class_path"] == "ser_zoo.data.EmoDB"
+    assert [data["init_args"][key] for key in (*own, "sex")] == [None, None, None, "loso", "male"]
+
+
+def test_a_pool_trains_from_a_config(cli, voices, real_data, tmp_path):
+    emodb = {
+        "class_path": "EmoDB",
+        "init_args": {"root": str(real_data / "emodb"), "labels": ["anger", "fear"]},
+    }
+    corpora = json.dumps([emodb, {"class_path": "Folders", "init_args": {"root": str(voices)}}])
+    cli("fit", "--config", "mfcc-svm", "--data", "Pooled", "--data.corpora", corpora, "--out", tmp_path)
+    assert {"emodb/03", "own/voice0"} < set(table(tmp_path / "splits.csv").speaker)
+    assert ser_zoo.load(tmp_path).provenance.trained_on == ["emodb", "own"]
+
+
+def test_without_speakers_a_random_protocol_must_be_asked_for(cli, refused, cases, tmp_path):
+    fit = ["fit", "--config", "mfcc-svm", "--data", "Manifest", "--out", tmp_path]
+    fit += ["--data.root", cases / "manifests/refused-no-speaker-column.csv"]
+    assert "random-holdout" in refused(*fit)
+    assert "speakers overlap" in cli(*fit, "--data.protocol", "random-holdout").out
+
+
+def test_a_final_model_can_use_every_speaker(cli, svm, tmp_path):
+    assert "No clips were held out" in cli("fit", *svm, "--data.protocol", "no-test", "--out", tmp_path).out
+    assert len(ser_zoo.load(tmp_path).provenance.speakers) == 6
+    assert metrics(tmp_path)["uar"] is None
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        (["--config", "nothing"], "quickstart"),
+        (["--data", "Emo"], "EmoDB"),
+        (["--data.root", "nowhere"], "nowhere"),
+        (["--data.fold", "9"], "--data.fold"),
+        (["--data.protocol", "kfold"], "speaker-kfold"),
+        (["--data.labels", "[anger]"], "2 labels"),
+        (["--data.speakers", "[voice0]"], "3 speakers"),
+        (["--data.batch_size", "0"], "batch_size"),
+        (["--model.widht", "3"], "widht"),
+        (["--model.width", "wide"], "width"),
+        (["--model.framing.seconds", "0"], "seconds"),
+        (["--trainer.max_epochs", "many"], "max_epochs"),
+        (["--trainer.accelerator", "abacus"], "abacus"),
+        (["--ckpt_path", "nothing.ckpt"], "nothing.ckpt"),
+        (["--bogus"], "--bogus"),
+    ],
+)
+def test_a_mistake_gets_a_short_message_and_leaves_nothing(
+    refused, tiny, tmp_path, monkeypatch, options, named
+):
+    monkeypatch.chdir(tmp_path)
+    assert named in refused("fit", *tiny, *options)
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_cnn_learns_real_speech_and_predict_repeats_it(cli, real_data, tmp_path):
+    cli("fit", "--config", "cnn", "--data", "EmoDB", "--data.root", real_data / "emodb", "--out", tmp_path)
+    assert metrics(tmp_path)["uar"] >= 0.6
+    tested = table(tmp_path / "predictions.csv")
+    paths = [real_data / "emodb" / name for name in tested.id]
+    result = new_process("predict", *paths, "--model", tmp_path / "model.safetensors", "--format", "json")
+    for again, row in zip(json.loads(result.stdout), tested.to_dict("records"), strict=True):
+        assert again["probabilities"] == pytest.approx(
+            {k[2:]: row[k] for k in row if k.startswith("p_")}, abs=1e-4
+        )

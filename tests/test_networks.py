@@ -1,0 +1,76 @@
+import pytest
+import torch
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, LinearSVC
+from sklearn.utils.class_weight import compute_sample_weight
+from torch.nn.functional import cross_entropy, one_hot
+
+from ser_zoo.networks import svm
+from ser_zoo.networks.fusion import GatedFusion
+from ser_zoo.networks.regularisation import focal_loss, mixup, spec_augment
+from ser_zoo.networks.scaler import Scaler
+
+
+@pytest.fixture(autouse=True)
+def seed():
+    torch.manual_seed(0)
+
+
+def test_focal_loss():
+    logits, soft, weights = torch.randn(8, 3), torch.rand(8, 3).softmax(1), torch.tensor([1.0, 2.0, 0.5])
+    assert focal_loss(logits, soft, 0, weights) == pytest.approx(float(cross_entropy(logits, soft, weights)))
+    # 0.75 x 0.2^2 x -ln 0.8 + 0.25 x 0.8^2 x -ln 0.2
+    by_hand = focal_loss(torch.tensor([[0.8, 0.2]]).log(), torch.tensor([[0.75, 0.25]]), 2)
+    assert by_hand == pytest.approx(0.264204, abs=1e-6)
+    certain = torch.tensor([[100.0, 0.0]], requires_grad=True)
+    focal_loss(certain, torch.tensor([[1.0, 0.0]]), 0.5).backward()
+    assert certain.grad.isfinite().all()
+
+
+def test_mixup_blends_inputs_and_targets_alike():
+    targets = one_hot(torch.arange(16)).float()
+    inputs, blended = mixup(targets[:, :, None].expand(-1, -1, 5), targets, 1.0)
+    torch.testing.assert_close(inputs[:, :, 0], blended)
+    torch.testing.assert_close(blended.sum(1), torch.ones(16))
+    assert (blended > 0).sum(1).eq(2).all()
+
+
+def test_each_example_gets_its_own_masks():
+    blank = spec_augment(torch.ones(32, 64, 100), 8, 15) == 0
+    assert len(blank.unique(dim=0)) > 28
+    assert blank.all(2).sum(1).max() <= 8 and blank.all(1).sum(1).max() <= 15
+
+
+def test_the_scaler_equals_scikit_learns():
+    values = torch.randn(50, 4) * torch.tensor([1, 100, 1e-3, 0]) + torch.tensor([0, 500, 0, 3.3])
+    scaler = Scaler()
+    scaler.fit(values.split(7))
+    expected = StandardScaler().fit_transform(values.double())
+    assert scaler(values).numpy() == pytest.approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize(("kernel", "gram_rows"), [("rbf", 1000), ("rbf", 0), ("linear", 0)])
+def test_the_stored_svm_equals_scikit_learns(monkeypatch, kernel, gram_rows):
+    monkeypatch.setattr(svm, "MAX_GRAM_ROWS", gram_rows)
+    y = torch.tensor([0] * 50 + [1] * 20 + [3] * 30)
+    x, new = torch.randn(100, 5) + y[:, None] / 2, torch.randn(10, 5)
+    fitted, restored = svm.SvmHead(4), svm.SvmHead(4)
+    fitted.fit(x, y, kernel, c=2, gamma=0.5)
+    restored.load_state_dict(fitted.state_dict())
+    for label in (0, 1, 3):
+        reference = SVC(C=2, gamma=0.1) if kernel == "rbf" else LinearSVC(C=2)
+        reference.fit(x.numpy(), y.numpy() == label, compute_sample_weight("balanced", y))
+        assert restored(new)[:, label].numpy() == pytest.approx(
+            reference.decision_function(new.numpy()), abs=5e-3
+        )
+    assert restored(new)[:, 2].eq(-1).all()
+
+
+def test_gated_fusion_follows_equations_3_and_4():
+    network = GatedFusion(7, branches=2, fusion="gated", pool=2, trunks=False).eval()
+    vectors = torch.rand(2, 3, 2048)
+    fused = sum(
+        torch.sigmoid(v @ gate[0].weight.T + gate[0].bias) * v
+        for gate, v in zip(network.gates, vectors, strict=True)
+    )
+    torch.testing.assert_close(network(*vectors), network.head(fused))

@@ -1,0 +1,161 @@
+import csv
+import io
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.torch
+import soundfile
+import torch
+from safetensors import safe_open
+
+import ser_zoo
+from ser_zoo.data.corpora.synthetic import synthetic_voice, write_wav
+from ser_zoo.recognizer.registry import pretrained
+
+FIXTURES = Path(__file__).parent / "fixtures"
+IDENTICAL = ("Aufnahme", "aiff-named", "lossless", "piped", "right-channel", "silence-around")
+CAUSES = {
+    "digital-silence": "silent",
+    "empty": "empty",
+    "header-only": "empty",
+    "lfs-pointer": "git lfs pull",
+    "nan-samples": "not finite",
+    "text": "not audio",
+    "twenty-ms": "too short",
+}
+
+
+@pytest.mark.parametrize("name", pretrained())
+def test_the_same_clip_in_any_form_gets_the_same_label(cases, name):
+    model = ser_zoo.load(name)
+    reference = model.predict(cases / "reference.wav")
+    assert reference.label == "anger"
+    for path in sorted((cases / "same").iterdir()):
+        tolerance = 0.001 if path.name.startswith(IDENTICAL) else 0.15
+        assert model.predict(path).label == "anger", path
+        assert model.predict(path).probabilities == pytest.approx(reference.probabilities, abs=tolerance), (
+            path
+        )
+
+
+def test_readable_cases(cli, cases):
+    results = json.loads(cli("predict", cases / "readable", "--format", "json").out)
+    assert [sum(result["probabilities"].values()) for result in results] == pytest.approx([1, 1, 1])
+
+
+def test_refused_cases_do_not_stop_the_others(cli, cases):
+    paths = [*(cases / f"refused/{name}.wav" for name in CAUSES), "missing.wav", cases / "reference.wav"]
+    *failures, last = json.loads(cli("predict", *paths, "--format", "json", status=1).out)
+    for failure, path, cause in zip(failures, paths, [*CAUSES.values(), "No such file"], strict=False):
+        assert failure.keys() == {"path", "error"} and failure["path"] == str(path)
+        assert cause in failure["error"].removeprefix(str(path)) and str(path) in failure["error"]
+    assert last["label"] == "anger"
+
+
+def test_an_array_gives_what_its_file_gives(cases):
+    model, path = ser_zoo.load(), cases / "same/stereo-48k-24bit.wav"
+    expected = pytest.approx(model.predict(path).probabilities, abs=1e-4)
+    for dtype in ("int32", "float32", "float64"):
+        samples, rate = soundfile.read(path, dtype=dtype)
+        assert model.predict(samples, sample_rate=rate).probabilities == expected
+        assert model.predict(torch.tensor(samples.T), sample_rate=rate).probabilities == expected
+    with pytest.raises(ValueError, match="sample_rate"):
+        model.predict(samples)
+
+
+def test_a_long_recording_is_the_mean_of_its_windows():
+    model = ser_zoo.load()
+    model.framing = type(model.framing)(trim=False)
+    parts = [np.resize(synthetic_voice(n, ["anger", "sadness"][n > 5], n), 48_000) for n in range(20)]
+    each = [list(model.predict(part, 16_000).probabilities.values()) for part in parts]
+    whole = model.predict(np.concatenate(parts), 16_000)
+    assert list(whole.probabilities.values()) == pytest.approx(np.mean(each, axis=0), abs=1e-5)
+
+
+def test_file_names_stay_text(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = ["=1+1.wav", "[bold]\x1b[2J.wav", "http:clip.wav"]
+    for name in names:
+        write_wav(Path(name), synthetic_voice(0, "anger", 0))
+    rows = list(csv.DictReader(io.StringIO(cli("predict", *names, "--format", "csv").out)))
+    assert [row["path"] for row in rows] == ["'=1+1.wav", *names[1:]]
+    assert r"[bold]\x1b[2J.wav" in cli("predict", *names).out
+
+
+def test_list_describes_each_bundled_model(cli):
+    models = json.loads(cli("list", "--format", "json").out)
+    assert "cnn.emodb" in [model["name"] for model in models]
+    for model in models:
+        assert list(model) == ["name", "family", "labels", "trained_on", "licence", "uar", "protocol"]
+        assert model["labels"] == ser_zoo.load(model["name"]).labels
+        assert f"{100 * model['uar']:.1f}" in pretrained()[model["name"]].with_suffix(".md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        (["--help"], "numpy"),
+        (["list"], "torch"),
+        (["predict", "clip.wav"], "lightning sklearn pandas librosa numba scipy"),
+    ],
+)
+def test_quick_commands_import_nothing_slow(tmp_path, arguments, unwanted):
+    write_wav(tmp_path / "clip.wav", synthetic_voice(0, "anger", 0))
+    command = [sys.executable, "-X", "importtime", "-m", "ser_zoo", *arguments]
+    log = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "ser_zoo.cli" in imported and not imported & set(unwanted.split())
+
+
+def test_a_model_file_of_format_1_still_opens():
+    prediction = ser_zoo.load(FIXTURES / "format-1/model.safetensors").predict(
+        synthetic_voice(20, "happiness", 0), 16_000
+    )
+    expected = json.loads((FIXTURES / "format-1-probabilities.json").read_text())
+    assert prediction.probabilities == pytest.approx(expected, abs=1e-3)
+
+
+def test_a_run_and_checkpoint_of_format_1_still_open(cli, tmp_path):
+    run = shutil.copytree(FIXTURES / "format-1", tmp_path / "run")
+    uar = json.loads((run / "metrics.json").read_text())["uar"]
+    assert f"{100 * uar:.1f}" in cli("compare", run).out
+    stored = ["--config", run / "config.yaml", "--ckpt_path", run / "last.ckpt"]
+    assert f"{uar:.4f}" in cli("test", *stored).out
+    assert "Resuming" in cli("fit", *stored, "--trainer.max_epochs", 9, "--out", tmp_path / "longer").err
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda d: d.update(format=2), "upgrade ser-zoo"),
+        (lambda d: d["network"].update(name="os.system"), "'os.system'"),
+        (lambda d: d["labels"].reverse(), "damaged"),
+        (lambda d: d.pop("framing"), "cannot be opened"),
+    ],
+)
+def test_an_altered_description_is_refused(refused, fitted, tmp_path, change, message):
+    with safe_open(fitted / "model.safetensors", "pt") as file:
+        description = json.loads(file.metadata()["ser_zoo"])
+    change(description)
+    tensors = safetensors.torch.load_file(fitted / "model.safetensors")
+    safetensors.torch.save_file(tensors, tmp_path / "m.safetensors", {"ser_zoo": json.dumps(description)})
+    assert message in refused("predict", "clip.wav", "--model", tmp_path / "m.safetensors")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda b: b"",
+        lambda b: b[:-100],
+        lambda b: b[:-100] + bytes(100),
+        lambda b: safetensors.torch.save({}),
+    ],
+)
+def test_a_damaged_or_foreign_model_file_is_refused(refused, fitted, tmp_path, damage):
+    (tmp_path / "m.safetensors").write_bytes(damage((fitted / "model.safetensors").read_bytes()))
+    assert "damaged" in refused("predict", "clip.wav", "--model", tmp_path / "m.safetensors")
