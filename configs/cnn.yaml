@@ -1,4 +1,4 @@
-# A compact CNN on log-Mel spectrograms, with SpecAugment, mixup and focal loss.
+# A compact CNN on log-Mel spectrograms, with frequency warping, SpecAugment, mixup and focal loss.
 model:
   class_path: ser_zoo.models.Cnn
   init_args:

@@ -11,4 +11,4 @@ data:
     protocol: loso
     batch_size: 64
 trainer:
-  max_epochs: 12
+  max_epochs: 8

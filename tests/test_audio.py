@@ -93,7 +93,9 @@ def test_every_kind_of_array_gives_the_same_window(convert):
     [
         (np.zeros(0), 16_000, "empty"),
         (np.full(16_000, 0.3), 16_000, "silent"),
+        (np.resize(np.int16([1, 0, -1]), 16_000), 16_000, "silent"),
         (VOICE[:100], 16_000, "too short"),
+        (np.pad(VOICE[2_000:2_320], 16_000), 16_000, "too short"),
         (np.append(VOICE, np.inf), 16_000, "not finite"),
         (VOICE, 16, "sample rate"),
         (np.ones((2, 2, 16_000)), 16_000, "dimensions"),

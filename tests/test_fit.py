@@ -77,6 +77,7 @@ def test_a_runs_config_repeats_it_and_another_seed_does_not(cli, fitted, tmp_pat
     "options",
     [
         ["--model.spec_augment", "false"],
+        ["--model.warp", "0"],
         ["--model.mixup", "false"],
         ["--model.focal_loss", "false"],
         ["--optimizer", "SGD", "--optimizer.lr", "0.1"],

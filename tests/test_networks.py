@@ -7,7 +7,7 @@ from torch.nn.functional import cross_entropy, one_hot
 
 from ser_zoo.networks import svm
 from ser_zoo.networks.fusion import GatedFusion
-from ser_zoo.networks.regularisation import focal_loss, mixup, spec_augment
+from ser_zoo.networks.regularisation import focal_loss, mixup, spec_augment, warp_frequencies
 from ser_zoo.networks.scaler import Scaler
 
 
@@ -33,6 +33,14 @@ def test_mixup_blends_inputs_and_targets_alike():
     torch.testing.assert_close(inputs[:, :, 0], blended)
     torch.testing.assert_close(blended.sum(1), torch.ones(16))
     assert (blended > 0).sum(1).eq(2).all()
+
+
+def test_warping_scales_each_examples_mel_axis():
+    ramp = torch.arange(64.0)[None, :, None].expand(200, 64, 5).contiguous()
+    warped = warp_frequencies(ramp, 0.2)
+    factors = warped[:, 1:2, :1]
+    torch.testing.assert_close(warped, (ramp * factors).clamp(max=63))
+    assert 0.8 <= factors.min() < 0.82 and 1.18 < factors.max() <= 1.2
 
 
 def test_each_example_gets_its_own_masks():

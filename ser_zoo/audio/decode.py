@@ -10,6 +10,7 @@ import numpy as np
 import soxr
 from numpy.typing import NDArray
 
+from ser_zoo.audio.silence import trim_silence
 from ser_zoo.errors import AudioError
 from ser_zoo.files import visible_files
 
@@ -23,7 +24,7 @@ MIN_SECONDS = 0.1
 MAX_SECONDS = 3 * 3600
 SAMPLE_RATES = range(4_000, 768_001)
 MAX_CHANNELS = 64
-SILENCE = 1e-6  # peak to peak; far below one step of 16-bit audio
+SILENCE = 1e-4  # peak to peak: three steps of 16-bit audio, which is dither at most
 
 
 @dataclass(frozen=True)
@@ -108,14 +109,18 @@ def from_array(array: Any, sample_rate: float) -> Recording:
     channels = samples if len(samples) <= samples.shape[1] else samples.T
     if len(channels) > MAX_CHANNELS:
         raise AudioError("array", f"shape {samples.shape} has more than {MAX_CHANNELS} channels")
+    if channels.dtype.kind == "i" and channels.itemsize > 2:
+        # A list of 16-bit values arrives in a wider type, at whose full scale it would be silent.
+        channels = channels.astype(
+            np.int16 if -(2**15) <= channels.min() <= channels.max() < 2**15 else np.int32
+        )
     return _checked(_unit_floats(channels), round(sample_rate), "array")
 
 
 def _unit_floats(samples: NDArray[Any]) -> Waveform:
     if samples.dtype.kind == "f":
         return samples.astype(np.float32, copy=False)
-    # A plain list of 16-bit values arrives as int64, where full scale would make it silent.
-    half = 2.0 ** (15 if samples.itemsize == 8 else 8 * samples.itemsize - 1)
+    half = 2.0 ** (8 * samples.itemsize - 1)
     return samples.astype(np.float32) / np.float32(half) - np.float32(samples.dtype.kind == "u")
 
 
@@ -124,12 +129,12 @@ def _checked(channels: Waveform, sample_rate: int, source: object) -> Recording:
         raise AudioError(source, f"a sample rate of {sample_rate} Hz is outside 4,000 to 768,000 Hz")
     if not np.isfinite(channels).all():
         raise AudioError(source, "its samples are not finite (NaN or infinity)")
-    recording = Recording(_mix_down(channels), sample_rate)
-    if recording.seconds < MIN_SECONDS:
-        raise AudioError(source, f"too short: {recording.seconds:.3f} s, where {MIN_SECONDS} s is the least")
-    if np.ptp(recording.samples) < SILENCE:
+    samples = _mix_down(channels)
+    if len(samples) >= MIN_SECONDS * sample_rate and np.ptp(samples) < SILENCE:
         raise AudioError(source, "silent: it holds no sound")
-    return recording
+    if (seconds := len(trim_silence(samples, sample_rate)) / sample_rate) < MIN_SECONDS:
+        raise AudioError(source, f"too short: {seconds:.3f} s of sound, where {MIN_SECONDS} s is the least")
+    return Recording(samples, sample_rate)
 
 
 def _mix_down(channels: Waveform) -> Waveform:

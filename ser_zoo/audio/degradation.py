@@ -5,7 +5,7 @@ from scipy.signal import butter, sosfilt
 
 from ser_zoo.audio.augmentation import generator_for
 from ser_zoo.audio.decode import Recording, Waveform
-from ser_zoo.audio.framing import trim_silence
+from ser_zoo.audio.silence import trim_silence
 
 TELEPHONE_RATE = 8_000
 TELEPHONE_BAND = (300, 3_400)

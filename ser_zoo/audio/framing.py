@@ -6,10 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from ser_zoo.audio.decode import SAMPLE_RATES, Recording, Waveform
+from ser_zoo.audio.silence import audible, trim_silence
 from ser_zoo.errors import require
 
-BLOCK_SECONDS = 0.02
-SILENCE_DB = 35  # below the loudest block
 TARGET_RMS = 0.1
 
 
@@ -48,25 +47,9 @@ class Framing:
         parts = np.array_split(waveform, max(1, round(len(waveform) / self.samples)))
         windows = [part[max(0, (len(part) - self.samples) // 2) :][: self.samples] for part in parts]
         # Pauses in a long recording must not be amplified and given a vote.
-        audible = _audible(np.array([window.var() for window in windows]))
-        windows = [window for window, keep in zip(windows, audible, strict=True) if keep]
+        heard = audible(np.array([window.var() for window in windows]))
+        windows = [window for window, keep in zip(windows, heard, strict=True) if keep]
         return [normalise_level(window) for window in windows] if self.level else windows
-
-
-def _audible(power: np.ndarray) -> np.ndarray:
-    return power >= power.max() * 10 ** (-SILENCE_DB / 10)
-
-
-def trim_silence(waveform: Waveform, sample_rate: int) -> Waveform:
-    # Blocks are counted from the first sound, so that added digital silence changes nothing at all.
-    sounding = waveform != 0
-    waveform = waveform[sounding.argmax() : len(waveform) - sounding[::-1].argmax()]
-    block = round(BLOCK_SECONDS * sample_rate)
-    if len(waveform) < block:
-        return waveform
-    power = waveform[: len(waveform) // block * block].reshape(-1, block).var(axis=1)
-    loud = np.flatnonzero(_audible(power))
-    return waveform[loud[0] * block : (loud[-1] + 1) * block]
 
 
 def normalise_level(waveform: Waveform) -> Waveform:

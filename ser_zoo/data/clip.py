@@ -1,6 +1,7 @@
 """A labelled recording, and what reading a corpus yields."""
 
 import hashlib
+import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
@@ -72,9 +73,9 @@ def clean_name(name: object) -> str:
 
 
 def speaker_key(name: object) -> str:
-    """Equal for two spellings of one speaker. YAML and spreadsheets both turn 03 into 3."""
+    """Equal for two spellings of one speaker. YAML and spreadsheets both turn 03 into 3, or 3.0."""
     corpus, slash, speaker = clean_name(name).rpartition("/")
-    return corpus + slash + (str(int(speaker)) if speaker.isdecimal() else speaker)
+    return corpus + slash + re.sub(r"^0*(\d+?)(\.0+)?$", r"\1", speaker)
 
 
 def one_spelling_per_speaker(clips: list[Clip]) -> list[Clip]:

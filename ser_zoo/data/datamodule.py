@@ -109,6 +109,8 @@ class CorpusData(LightningDataModule):
         corpus.licences = [self.licence]
         if self.known:
             corpus.warnings += differences(corpus, self.known, self.title)
+        elif copies := len(corpus.clips) - len({clip.audio_digest for clip in corpus.clips}):
+            corpus.warnings.append(f"{copies} clips repeat the audio of another clip, and count again")
         return corpus
 
     @cached_property

@@ -5,6 +5,8 @@ import json
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cache
+from importlib.metadata import version
 
 from ser_zoo import audio
 from ser_zoo.data.clip import Clip, Corpus
@@ -41,13 +43,19 @@ def inspect(found: Corpus) -> Corpus:
     return corpus
 
 
+@cache
+def _decoder() -> str:
+    """Part of the cache key: another FFmpeg may decode a lossy file to other samples."""
+    return f"audio-1-av{version('av')}"
+
+
 def _inspect(clip: Clip) -> Clip | str:
     try:
         with clip.path.open("rb") as file:
             key = hashlib.file_digest(file, "sha256").hexdigest()[:32]
     except OSError as error:
         return f"cannot be opened ({error.strerror})"
-    entry = cache_folder() / "audio-1" / key[:2] / f"{key}.json"
+    entry = cache_folder() / _decoder() / key[:2] / f"{key}.json"
     with suppress(OSError, ValueError, TypeError):  # absent or damaged
         seconds, digest = json.loads(entry.read_bytes())
         return replace(clip, seconds=float(seconds), audio_digest=digest)

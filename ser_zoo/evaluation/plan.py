@@ -12,11 +12,16 @@ from ser_zoo.errors import UserError, require
 from ser_zoo.evaluation.experiment import Experiment
 from ser_zoo.evaluation.run import Run, as_csv
 from ser_zoo.evaluation.settings import differing
-from ser_zoo.files import visible_files, write_text
+from ser_zoo.files import write_text
 from ser_zoo.progress import notice
 
 CLIP_COLUMNS = ["id", "speaker", "label", "sex", "intensity", "sentence", "seconds", "audio_digest"]
-OUTPUT_SUFFIXES = {".csv", ".json", ".ckpt", ".safetensors", ".html", ".png", ".yaml"}
+CLIP_HEADER = ",".join(CLIP_COLUMNS).encode()
+WORK = ("last.ckpt", "model.safetensors", "metrics.json")
+OUTPUTS = set(
+    "candidates classes clips config confusion confusion-normalised folds history last learning-curves "
+    "metrics model predictions report roc search slices speakers splits".split()
+)
 
 
 @dataclass
@@ -59,16 +64,12 @@ class Plan:
     def check(self, run: Run, may_change: tuple[str, ...] = ()) -> None:
         """Refuse a folder that holds someone's files, or the work of another config or other clips."""
         elsewhere = "choose another --out"
-        if not run.has("clips"):
-            theirs = [path for path in visible_files(run.folder) if path.suffix in OUTPUT_SUFFIXES]
-            require(not theirs, f"{run.folder} already holds files that are not a run's; {elsewhere}")
-            return
-        if not run.config.exists():
-            require(
-                run.table("clips").columns.tolist() == CLIP_COLUMNS,
-                f"{run.folder} holds a clips.csv; {elsewhere}",
-            )
-            return
+        found = [path.name for path in run.folder.glob("*") if path.stem in OUTPUTS]
+        # clips.csv is written first, and marks the folder as a run's.
+        ours = run.has("clips") and (run.folder / "clips.csv").read_bytes().startswith(CLIP_HEADER)
+        require(ours or not found, f"{run.folder} already holds {', '.join(found[:3])}; {elsewhere}")
+        if not ours or not any(path.name in WORK for path in run.folder.rglob("*")):
+            return  # nothing was trained there, so nothing can be lost or mixed in
         # Parsed again, so that a config from an earlier release gains the same defaults.
         stored: dict[str, Any] = Experiment.from_settings(run.settings).settings
         changed = [
@@ -78,9 +79,9 @@ class Plan:
             raise UserError(
                 f"{run.folder} holds a run with other settings ({', '.join(changed[:5])}); {elsewhere}"
             )
-        same_clips = as_csv(run.table("clips")) == as_csv(self._clips())
+        same_clips = (run.folder / "clips.csv").read_text("utf-8") == as_csv(self._clips())
         require(same_clips, f"the corpus has changed since {run.folder} was started; {elsewhere}")
-        kept = as_csv(self._splits()).startswith(as_csv(run.table("splits")))
+        kept = as_csv(self._splits()).startswith((run.folder / "splits.csv").read_text("utf-8"))
         require(kept, f"{run.folder} holds other folds or more seeds than this command runs; {elsewhere}")
 
     def write(self, run: Run) -> None:

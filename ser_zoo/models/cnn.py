@@ -23,6 +23,7 @@ class Cnn(GradientModel):
         width: Channels of the two 1D convolutions.
         embedding: Size of the penultimate layer.
         dropout: Dropout before each linear layer.
+        warp: Stretch each example's Mel axis by up to this share, to imitate other voices; 0 turns it off.
         spec_augment: Blank a random band and a random stretch of time in each example.
         mask_bands: The widest blanked band, in Mel bands.
         mask_frames: The longest blanked stretch, in frames.
@@ -42,6 +43,7 @@ class Cnn(GradientModel):
         width: int = 96,
         embedding: int = 128,
         dropout: float = 0.2,
+        warp: float = 0.15,
         spec_augment: bool = True,
         mask_bands: int = 8,
         mask_frames: int = 15,
@@ -53,13 +55,16 @@ class Cnn(GradientModel):
     ) -> None:
         super().__init__(framing, [front_end], **training)
         require(min(*channels, width, embedding) > 0, "--model.channels, width and embedding must be above 0")
-        require(0 <= dropout < 1, "--model.dropout must be from 0 to below 1")
+        require(
+            0 <= dropout < 1 and 0 <= warp < 1, "--model.dropout and --model.warp must be from 0 to below 1"
+        )
         require(
             mixup_alpha > 0, "--model.mixup_alpha must be above 0; to turn it off, use --model.mixup false"
         )
         self.shape = dict(
             mels=front_end.mels, channels=list(channels), width=width, embedding=embedding, dropout=dropout
         )
+        self.warp = warp
         self.masks = (mask_bands, mask_frames) if spec_augment else None
         self.mixup_alpha = mixup_alpha if mixup else 0
         self.focal_gamma = focal_gamma if focal_loss else 0
@@ -73,6 +78,8 @@ class Cnn(GradientModel):
 
     def loss(self, inputs: list[Tensor], targets: Tensor) -> Tensor:
         spectrograms = inputs[0]
+        if self.warp:
+            spectrograms = regularisation.warp_frequencies(spectrograms, self.warp)
         if self.masks:
             spectrograms = regularisation.spec_augment(spectrograms, *self.masks)
         if self.mixup_alpha:

@@ -32,8 +32,8 @@ class Hybrid(Cnn):
     def __init__(
         self,
         mfcc: MfccStatistics = MfccStatistics(),
-        svm: SvmSettings = SvmSettings(),
-        statistics_weight: float = 1.0,
+        svm: SvmSettings = SvmSettings(c=0.3, gamma=0.25),
+        statistics_weight: float = 2.0,
         cnn: str | None = None,
         **cnn_settings: Any,
     ) -> None:

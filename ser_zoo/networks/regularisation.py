@@ -1,8 +1,20 @@
-"""SpecAugment, mixup and focal loss."""
+"""Frequency warping, SpecAugment, mixup and focal loss."""
 
 import torch
 from torch import Tensor
 from torchaudio.functional import mask_along_axis_iid
+
+
+def warp_frequencies(spectrograms: Tensor, limit: float) -> Tensor:
+    """Stretch or squeeze each example's Mel axis by up to `limit`, as another vocal tract would."""
+    count, mels, _ = spectrograms.shape
+    device = spectrograms.device
+    factors = 1 + limit * (2 * torch.rand(count, 1, device=device) - 1)
+    sources = (torch.arange(mels, device=device) * factors).clamp(max=mels - 1)
+    rows = (sources.long() + mels * torch.arange(count, device=device)[:, None]).flatten()
+    bands = spectrograms.flatten(0, 1)
+    below, above = bands.index_select(0, rows), bands.index_select(0, rows + (sources.frac() > 0).flatten())
+    return below.lerp_(above, sources.frac().view(-1, 1).to(bands)).view_as(spectrograms)
 
 
 def spec_augment(spectrograms: Tensor, bands: int, frames: int) -> Tensor:

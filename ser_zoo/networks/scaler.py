@@ -20,7 +20,7 @@ class Scaler(Fitted):
     def fit(self, batches: Iterable[Tensor]) -> None:
         count, sums = 0, []
         for batch in batches:
-            rows = batch.transpose(0, 1).flatten(1).double()
+            rows = batch.cpu().transpose(0, 1).flatten(1).double()
             count += rows.shape[1]
             sums.append(torch.stack([rows.sum(1), rows.square().sum(1)]))
         mean, square = torch.stack(sums).sum(0) / count

@@ -36,7 +36,7 @@ class SvmHead(Fitted):
         from sklearn.svm import SVC, LinearSVC
         from sklearn.utils.class_weight import compute_sample_weight
 
-        vectors, y = vectors.cpu().double(), targets.cpu().numpy()
+        vectors, y = _precise(vectors), targets.cpu().numpy()
         gamma /= vectors.shape[1]
         shared = kernel == "rbf" and len(y) <= MAX_GRAM_ROWS
         x = (_rbf(vectors, vectors, gamma) if shared else vectors).numpy()
@@ -62,10 +62,14 @@ class SvmHead(Fitted):
 
     def forward(self, vectors: Tensor) -> Tensor:
         # In float32 the sum over thousands of support vectors would depend on the batch.
-        values = vectors.double()
+        values = _precise(vectors)
         if len(self.support):
-            values = _rbf(values, self.support.double(), self.gamma.item())
-        return (values @ self.weights.double() + self.bias).float()
+            values = _rbf(values, _precise(self.support), self.gamma.item())
+        return (values @ _precise(self.weights)).float().to(vectors.device) + self.bias
+
+
+def _precise(values: Tensor) -> Tensor:
+    return values.cpu().double()  # not every GPU has float64
 
 
 def _rbf(a: Tensor, b: Tensor, gamma: float) -> Tensor:

@@ -61,7 +61,7 @@ class CremaD(CorpusData):
     name = "cremad"
     title = "CREMA-D"
     licence = "ODbL 1.0 (CREMA-D)"
-    known = Totals(clips=7435, speakers=91, seconds=18906)
+    known = Totals(clips=7435, speakers=91, seconds=18908)
     source = LooseFiles(
         "https://media.githubusercontent.com/media/CheyneyComputerScience/CREMA-D/master/AudioWAV",
         published_names(),
