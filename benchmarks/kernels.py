@@ -1,4 +1,4 @@
-"""Time VMD and HPSS beside vmdpy and librosa. The inputs are generated, so no corpus is needed."""
+"""Time VMD and HPSS beside vmdpy and librosa."""
 
 import multiprocessing
 import time
@@ -66,6 +66,22 @@ def compare_vmd(
     }
 
 
+def compare_vmd_on_speech() -> list[Row]:
+    """Clips that converge in few iterations gain least, so the worst one gets a row of its own."""
+    from ser_zoo.audio import read
+    from ser_zoo.data import EmoDB
+
+    # Even lengths, since vmdpy drops a sample otherwise.
+    clips = [read(clip.path).samples for clip in EmoDB().corpus.clips[::45]]
+    rows = [compare_vmd("", samples[: len(samples) // 2 * 2]) for samples in clips]
+    rows.sort(key=lambda row: row["peer_seconds"] / row["seconds"])
+    total = {key: sum(row[key] for row in rows) for key in ("seconds", "peer_seconds")}
+    return [
+        rows[0] | total | {"work": f"VMD, {len(rows)} EMO-DB clips, one at a time"},
+        rows[0] | {"work": "VMD, the one of those that gains least"},
+    ]
+
+
 def compare_hpss(frames: int) -> Row:
     import librosa
 
@@ -106,23 +122,13 @@ def measure() -> list[Row]:
     """Rows of `work, seconds, peer, peer_seconds`. The last has no peer, and adds `peak_megabytes`."""
     batch = np.stack([speech_like(3 * RATE, seed) for seed in range(8)])
     rows = [
-        compare_vmd("VMD, one 3 s signal", batch[0]),
-        compare_vmd("VMD, one 3 s signal of awkward length (2 x 24,001)", speech_like(48_002)),
-        compare_vmd("VMD, batch of eight 3 s signals", batch),
+        *compare_vmd_on_speech(),
+        compare_vmd("VMD, one generated 3 s signal", batch[0]),
+        compare_vmd("VMD, one generated 3 s signal of awkward length (2 x 24,001)", speech_like(48_002)),
+        compare_vmd("VMD, batch of eight generated 3 s signals", batch),
         compare_vmd("VMD, 128 x 128 x 3 image, 6 modes", feature_image(), modes=6, alpha=2000, tol=1e-9),
         compare_hpss(126),
         compare_hpss(1876),
     ]
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh_process:
         return [*rows, fresh_process.submit(ten_minutes).result()]
-
-
-if __name__ == "__main__":
-    for row in measure():
-        line = f"{row['work']:<52} {row['seconds']:8.4f} s"
-        if row["peer"]:
-            speed_up = row["peer_seconds"] / row["seconds"]
-            line += f"   {row['peer']:<8} {row['peer_seconds']:7.3f} s {speed_up:5.0f}x"
-        if row.get("peak_megabytes"):
-            line += f"   peak memory {row['peak_megabytes']:.0f} MB"
-        print(line)

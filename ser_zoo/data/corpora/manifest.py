@@ -54,9 +54,8 @@ def _clip(cells: dict[str, str], manifest: Path, number: int) -> Clip:
     where = f"{manifest}, row {number}"
     for column in COLUMNS[:3]:
         if column in cells and clean_name(cells[column]) in MISSING:
-            raise UserError(
-                f"{where}: the {column} is missing ({cells[column]!r}); fill it in or remove the row"
-            )
+            found = f"only {cells[column]!r}" if cells[column].strip() else "empty"
+            raise UserError(f"{where}: the {column} is {found}; fill it in or remove the row")
     written = cells["path"].strip().replace("\\", "/")
     path = manifest.parent / os.path.expanduser(written)
     require(os.path.isfile(path), f"{where}: {written} does not exist (paths are relative to the manifest)")
