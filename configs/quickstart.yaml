@@ -8,6 +8,7 @@ model:
     channels: [8, 16, 16]
     width: 32
     embedding: 32
+    epoch_windows: 0
 data:
   class_path: ser_zoo.data.Synthetic
   init_args:

@@ -13,4 +13,5 @@ grid:
     - [chroma]
     - [contrast]
     - [tonnetz]
-grid_patience: null
+grid_trial:
+  model.probe: true

@@ -4,4 +4,5 @@ grid:
   model.framing.sample_rate: [88200, 44100, 22050]
   model.image.frame: [2048, 1024, 512]
   model.image.vmd: [true, false]
-grid_patience: null
+grid_trial:
+  model.probe: true

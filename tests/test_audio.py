@@ -10,6 +10,7 @@ from scipy.signal import welch
 
 from ser_zoo import AudioError
 from ser_zoo.audio import Framing, Recording, degradation, from_array, read
+from ser_zoo.audio.silence import trim_silence
 from ser_zoo.data.corpora.synthetic import synthetic_voice
 
 VOICE = synthetic_voice(0, "anger", 0)
@@ -25,12 +26,38 @@ def test_samples_equal_soundfiles(tmp_path, subtype, channels):
     np.testing.assert_allclose(recording.samples, soundfile.read(path, always_2d=True)[0].mean(1), atol=1e-6)
 
 
-@pytest.mark.parametrize("suffix", ["wav", "mp3"])
+@pytest.mark.parametrize("suffix", ["wav", "mp3", "flac", "ogg"])
 def test_a_recording_that_was_cut_off_gives_what_it_has(tmp_path, suffix):
     path = tmp_path / f"clip.{suffix}"
-    soundfile.write(path, np.tile(VOICE, 4), 16_000)
+    soundfile.write(path, np.tile(VOICE, 20), 16_000)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 | 1])
-    assert len(read(path).samples) == pytest.approx(2 * len(VOICE), rel=0.1)
+    assert len(read(path).samples) == pytest.approx(10 * len(VOICE), rel=0.15)
+
+
+def test_a_little_damage_is_skipped_and_much_is_refused(tmp_path):
+    path = tmp_path / "clip.mp3"
+    soundfile.write(path, VOICE, 16_000)
+    whole = path.read_bytes()
+    path.write_bytes(whole + bytes(4_000))
+    assert len(read(path).samples) == pytest.approx(len(VOICE), rel=0.1)
+    soundfile.write(path := tmp_path / "clip.flac", np.tile(VOICE, 5), 16_000)
+    whole = path.read_bytes()
+    path.write_bytes(whole[:200] + np.random.default_rng(0).bytes(len(whole)))
+    with pytest.raises(AudioError):
+        read(path)
+
+
+@pytest.mark.parametrize("floor", [0, 1e-4])
+def test_clicks_are_dropped_and_pauses_shortened(floor):
+    random = np.random.default_rng(0)
+    speech = (0.01 * np.sin(np.arange(16_000))).astype(np.float32)
+    click, pause = random.normal(0, 1, 320), random.normal(0, floor, 32_000)
+    heard = trim_silence(
+        np.concatenate([click, pause, speech, pause, speech, pause, click], dtype="f4"), 16_000
+    )
+    np.testing.assert_array_equal(
+        heard, np.concatenate([speech, pause[:1600], pause[-1600:], speech], dtype="f4")
+    )
 
 
 def test_the_sound_of_a_video_is_read(tmp_path):

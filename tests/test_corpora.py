@@ -161,6 +161,11 @@ def test_folders_skip_broken_and_contradictory_clips(tmp_path):
     assert reasons(corpus).count("another speaker") == 2 and "silent" in reasons(corpus)
 
 
+@pytest.mark.parametrize("other", ["bob/monday/joy/1.wav", "ann/joy/1.wav"])
+def test_sessions_are_not_taken_for_speakers(refused, tmp_path, other):
+    assert "one <speaker>" in refused("data", "Folders", tree(tmp_path, "ann/monday/joy/1.wav", other))
+
+
 def test_folders_the_wrong_way_round_are_refused(refused, tmp_path):
     tree(tmp_path, "angry/ann/1.wav", "sad/ann/1.wav")
     assert "<speaker>/<label>" in refused("data", "Folders", tmp_path)

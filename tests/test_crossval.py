@@ -221,6 +221,16 @@ def test_an_option_on_the_command_line_is_not_searched(cli):
     assert "model.image.alpha" in printed and "model.image.modes" not in printed
 
 
+def test_a_new_grid_does_not_inherit_the_recipes_trial(cli, refused, svm):
+    printed = cli(
+        "search", "--config", "vgg-optivmd", "--grid", "{model.smote: [true, false]}", "--print_config"
+    ).out
+    assert "grid_trial: null" in printed and "grid_patience: null" in printed
+    assert "override" in refused(
+        "search", *svm, "--grid", "{model.svm.c: [1]}", "--grid_trial", "{model.svm.c: 2}"
+    )
+
+
 @pytest.mark.parametrize(
     ("grid", "named"),
     [

@@ -73,6 +73,15 @@ def test_the_bundled_model_is_not_scored_on_its_own_corpus(refused, real_data, c
     )
 
 
+def test_unnamed_training_speakers_are_not_called_unseen(cli, voices, tmp_path):
+    rows = "".join(f"{path},{path.parent.name}\n" for path in voices.glob("*/*/0.wav"))
+    (tmp_path / "m.csv").write_text(f"path,label\n{rows}")
+    data = ["--data", "Manifest", "--data.root", tmp_path / "m.csv", "--data.protocol", "random-holdout"]
+    cli("fit", "--config", "mfcc-svm", *data, "--out", tmp_path / "run")
+    (score,) = evaluated(cli, tmp_path / "run", "--data", "Folders", "--data.root", voices)["scores"]
+    assert "may overlap" in score["protocol"]
+
+
 def test_mistakes(refused, fitted, tmp_path):
     assert "--data" in refused("evaluate", fitted / "model.safetensors")
     assert "--noise" in refused("evaluate", fitted, "--snr", 5)

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import signal
 
@@ -38,21 +39,31 @@ def test_a_run_holds_the_files_of_the_contract(fitted):
 
 
 def test_the_saved_model_is_the_best_epochs(cli, tiny, tmp_path):
+    # From the ninth epoch the learning rate is ruinous, so the last epoch is not the best.
+    ruin = "--lr_scheduler MultiStepLR --lr_scheduler.milestones [8] --lr_scheduler.gamma 1000".split()
     cli(
         "fit",
         *tiny,
         "--trainer.max_epochs",
-        10,
-        "--model.learning_rate",
-        0.3,
-        "--model.cosine_schedule",
-        "false",
+        9,
+        "--optimizer",
+        "Adam",
+        "--optimizer.lr",
+        0.01,
+        *ruin,
         "--out",
         tmp_path,
     )
     history = table(tmp_path / "history.csv")
-    assert history.val_uar.iloc[-1] < history.val_uar.max(), "this run no longer tells best from last"
+    assert history.val_uar.iloc[-1] < history.val_uar.max()
     assert metrics(tmp_path)["validation"]["uar"] == pytest.approx(history.val_uar.max())
+
+
+def test_under_the_cosine_schedule_only_late_epochs_compete(cli, tiny, tmp_path, monkeypatch):
+    scores = iter([0.9, 0.1, 0.1, 0.5, 0.6, 0.4, 0.0])
+    monkeypatch.setattr("ser_zoo.models.base.headline", lambda _: {"uar": next(scores)})
+    cli("fit", *tiny, "--trainer.max_epochs", 6, "--out", tmp_path)
+    assert torch.load(tmp_path / "last.ckpt")["best"]["epoch"] == 5
 
 
 def test_a_runs_config_repeats_it_and_another_seed_does_not(cli, fitted, tmp_path):
@@ -120,6 +131,12 @@ def test_nothing_is_overwritten(refused, tiny, fitted, tmp_path):
     stopped = shutil.copytree(fitted, tmp_path / "stopped")
     (stopped / "metrics.json").unlink()
     assert "model.dropout" in refused("fit", *tiny, "--model.dropout", 0.4, "--out", stopped)
+    resume = ["fit", *tiny, "--ckpt_path", stopped / "last.ckpt"]
+    assert "3 epochs" in refused(*resume, "--trainer.max_epochs", 2)
+    assert "learning_rate" in refused(*resume, "--model.learning_rate", 1e-6, "--out", tmp_path / "new")
+    assert (stopped / "config.yaml").read_bytes() == before[fitted / "config.yaml"]
+    (stopped / "last.ckpt").unlink()
+    assert "belongs to `fit`" in refused("crossval", *tiny, "--out", stopped)
     with Run(stopped).locked():
         assert "another process" in refused("fit", *tiny, "--out", stopped)
 
@@ -174,6 +191,33 @@ def test_data_swaps_the_corpus_and_clears_the_recipes_filters(cli, tmp_path):
     assert [data["init_args"][key] for key in (*own, "sex")] == [None, None, None, "loso", "male"]
 
 
+def test_names_stay_as_they_are_written(cli, voices, tmp_path):
+    for number, name in enumerate(["008", "010", "no", os.fsdecode(b"caf\xe9")]):
+        shutil.copytree(voices / f"voice{number}", tmp_path / "corpus" / name)
+    (tmp_path / "my.yaml").write_text(
+        "base: mfcc-svm\ndata: {class_path: Folders, init_args: {protocol: given, test_speakers: [[010]]}}"
+    )
+    fit = [
+        "fit",
+        "--config",
+        tmp_path / "my.yaml",
+        "--data.root",
+        tmp_path / "corpus",
+        "--data.labels",
+        "anger,neutral",
+    ]
+    for expected, options in ((["010"], []), (["010", "no"], ["--data.test_speakers", "[[010, no]]"])):
+        cli(*fit, *options, "--out", run := tmp_path / str(len(options)))
+        assert table(run / "predictions.csv").speaker.unique().tolist() == expected
+
+
+def test_a_printed_config_serves_every_command(cli, tiny, fitted, tmp_path):
+    (tmp_path / "my.yaml").write_text(cli("fit", *tiny, "--print_config").out)
+    assert (
+        "test_uar" in cli("test", "--config", tmp_path / "my.yaml", "--ckpt_path", fitted / "last.ckpt").out
+    )
+
+
 def test_a_pool_trains_from_a_config(cli, voices, real_data, tmp_path):
     emodb = {
         "class_path": "EmoDB",
@@ -216,6 +260,10 @@ def test_a_final_model_can_use_every_speaker(cli, svm, tmp_path):
         (["--trainer.accelerator", "abacus"], "abacus"),
         (["--ckpt_path", "nothing.ckpt"], "nothing.ckpt"),
         (["--bogus"], "--bogus"),
+        (["--data.test_speakers", "[voice0, voice1]"], "a list per fold"),
+        (["--lr_scheduler", "StepLR", "--lr_scheduler.step_size", "1"], "needs --optimizer"),
+        (["--optimizer", "SGD", "--optimizer.lr", "-1"], "learning rate"),
+        (["--trainer.precision", "64-true"], "--trainer.precision"),
     ],
 )
 def test_a_mistake_gets_a_short_message_and_leaves_nothing(

@@ -89,8 +89,25 @@ def test_dde_ablations(cli, few, imagenet, tmp_path, option, images, inputs):
     assert (len(model.network.gates), model.network.head[1].in_features) == (0, inputs)
 
 
+@pytest.mark.parametrize(("windows", "passes"), [(0, 1), (70, 2), (1000, 4)])
+def test_an_epoch_repeats_a_small_corpus(cli, tiny, tmp_path, windows, passes):
+    cli("fit", *tiny, "--trainer.max_epochs", 1, "--model.epoch_windows", windows, "--out", tmp_path)
+    assert torch.load(tmp_path / "last.ckpt")["global_step"] == 3 * passes  # 36 clips in batches of 16
+
+
 def test_patience_stops_training(cli, tiny, tmp_path):
-    cli("fit", *tiny, "--trainer.max_epochs", 60, "--model.patience", 2, "--out", tmp_path)
+    cli(
+        "fit",
+        *tiny,
+        "--trainer.max_epochs",
+        60,
+        "--model.patience",
+        2,
+        "--model.cosine_schedule",
+        "false",
+        "--out",
+        tmp_path,
+    )
     history = table(tmp_path / "history.csv")
     best = history.sort_values(["val_uar", "val_loss"], ascending=[False, True]).epoch.iloc[0]
     assert len(history) == best + 2 < 60

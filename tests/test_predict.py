@@ -43,6 +43,14 @@ def test_the_same_clip_in_any_form_gets_the_same_label(cases, name):
         )
 
 
+def test_a_pause_or_a_stop_button_changes_no_label(cases):
+    model, speech = ser_zoo.load(), soundfile.read(cases / "reference.wav")[0]
+    expected = pytest.approx(model.predict(speech, 16_000).probabilities, abs=0.15)
+    room, click = np.random.default_rng(0).normal(0, [[0.001], [0.3]], (2, 32_000))
+    for ending in ([0 * room, speech], [room, speech], [room, click[:320]]):
+        assert model.predict(np.concatenate([speech, *ending]), 16_000).probabilities == expected
+
+
 def test_readable_cases(cli, cases):
     results = json.loads(cli("predict", cases / "readable", "--format", "json").out)
     assert [sum(result["probabilities"].values()) for result in results] == pytest.approx([1, 1, 1])

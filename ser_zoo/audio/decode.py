@@ -90,10 +90,20 @@ def _decode(file: BinaryIO, path: object) -> Iterator[tuple[Waveform, int]]:
     with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
         if not container.streams.audio:
             raise AudioError(path, "not audio: it has no audio track")
-        for frame in container.decode(audio=0):
-            samples = _unit_floats(frame.to_ndarray())
-            planar = samples if frame.format.is_planar else samples.reshape(frame.samples, -1).T
-            yield planar, frame.sample_rate
+        packets = damaged = 0
+        for packet in container.demux(audio=0):
+            packets += 1
+            try:
+                frames: Any = packet.decode()
+            except av.InvalidDataError:  # padding, a tag midway, or a recording that was cut off
+                damaged += 1
+                continue
+            for frame in frames:
+                samples = _unit_floats(frame.to_ndarray())
+                planar = samples if frame.format.is_planar else samples.reshape(frame.samples, -1).T
+                yield planar, frame.sample_rate
+        if damaged > 1 + packets // 10 or damaged >= packets - 1 > 0:
+            raise AudioError(path, f"not audio, or damaged ({damaged} of its {packets} packets are invalid)")
 
 
 def from_array(array: Any, sample_rate: float) -> Recording:

@@ -20,7 +20,7 @@ class Framing:
         sample_rate: Audio is resampled to this many Hz.
         seconds: The longest window. A recording is cut into equal parts of about this length, and each
             part keeps its centre.
-        trim: Drop the silence at both ends.
+        trim: Drop the silence at both ends and isolated clicks, and shorten long pauses.
         level: Remove each window's offset and scale it to one loudness.
     """
 
@@ -47,7 +47,8 @@ class Framing:
         parts = np.array_split(waveform, max(1, round(len(waveform) / self.samples)))
         windows = [part[max(0, (len(part) - self.samples) // 2) :][: self.samples] for part in parts]
         # Pauses in a long recording must not be amplified and given a vote.
-        heard = audible(np.array([window.var() for window in windows]))
+        power = np.array([window.var() for window in windows])
+        heard = audible(power, power.max())
         windows = [window for window, keep in zip(windows, heard, strict=True) if keep]
         return [normalise_level(window) for window in windows] if self.level else windows
 

@@ -2,11 +2,13 @@
 
 import logging
 import shlex
+import traceback
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import torch
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.utilities.exceptions import SIGTERMException
 
@@ -45,8 +47,14 @@ def _experiment(command: str, arguments: list[str], summary: str) -> Iterator[Ex
             warnings.filterwarnings("ignore", message)
         try:
             yield Experiment(expanded, command, f"{summary} --config takes a YAML file or one of {names}.")
-        except MisconfigurationException as error:
-            raise UserError(str(error)) from error
+        except torch.OutOfMemoryError as error:
+            raise UserError("the GPU is out of memory; lower --data.batch_size") from error
+        except (MisconfigurationException, ValueError, RuntimeError) as error:
+            # These two libraries check their own options. An error from anywhere else is a fault of ours.
+            *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+            if not frame.f_globals.get("__name__", "").startswith(("lightning.", "torch.optim")):
+                raise
+            raise UserError(" ".join(str(error).split())) from error
         except SIGTERMException:
             raise SystemExit(143) from None  # Lightning's own exit would report success
 

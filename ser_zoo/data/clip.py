@@ -67,9 +67,14 @@ class Corpus:
         return dict(sorted(Counter(clip.label for clip in self.clips).items()))
 
 
+def valid_text(name: str) -> str:
+    """A file's name may hold bytes that are not UTF-8, which no table can store."""
+    return name.encode(errors="backslashreplace").decode()
+
+
 def clean_name(name: object) -> str:
     """Labels and attributes are trimmed and lower-cased."""
-    return unicodedata.normalize("NFC", " ".join(str(name).split()).lower())
+    return unicodedata.normalize("NFC", " ".join(valid_text(str(name)).split()).lower())
 
 
 def speaker_key(name: object) -> str:

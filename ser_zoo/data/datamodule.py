@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from torch.utils.data import DataLoader, Sampler
 
 from ser_zoo.data.cache import FeatureCache
-from ser_zoo.data.clip import Clip, Corpus, clean_name, digest_of, speaker_key
+from ser_zoo.data.clip import Clip, Corpus, clean_name, digest_of, speaker_key, valid_text
 from ser_zoo.data.download import Archive, LooseFiles, download, is_present
 from ser_zoo.data.feature_set import FeatureSet
 from ser_zoo.data.inspection import Totals, differences, inspect, without_contradictions
@@ -26,6 +26,7 @@ from ser_zoo.files import corpora_folder
 from ser_zoo.recognizer.recognizer import Provenance
 
 MAX_LABELS = 200
+MAX_PASSES = 4  # over a small training set, in one epoch
 
 
 class CorpusData(LightningDataModule):
@@ -105,7 +106,7 @@ class CorpusData(LightningDataModule):
         corpus = without_contradictions(inspect(self.find(root)))
         first = "".join(f" ({skip.path}: {skip.reason})" for skip in corpus.skipped[:1])
         require(corpus.clips, f"{root} holds no usable clips of {self.title}{first}; check --data.root")
-        corpus.clips = [replace(clip, corpus=self.name) for clip in corpus.clips]
+        corpus.clips = [replace(clip, corpus=self.name, id=valid_text(clip.id)) for clip in corpus.clips]
         corpus.licences = [self.licence]
         if self.known:
             corpus.warnings += differences(corpus, self.known, self.title)
@@ -168,7 +169,7 @@ class CorpusData(LightningDataModule):
             FeatureCache(model.framing, model.front_ends, copy) for copy in (None, *model.augmentations)
         ]
         self.classes = model.labels or self.classes
-        self.smote = model.smote
+        self.smote, self.epoch_windows = model.smote, model.epoch_windows
         self._features.clear()
         self.__dict__.pop("training_set", None)  # it may be another model's
 
@@ -189,7 +190,8 @@ class CorpusData(LightningDataModule):
 
     def train_dataloader(self) -> DataLoader[Any]:
         features = self.training_set
-        return _loader(features, ShuffledBatches(len(features), self.batch_size, self.run_seed))
+        passes = min(MAX_PASSES, max(1, round(self.epoch_windows / len(features))))
+        return _loader(features, ShuffledBatches(len(features), self.batch_size, self.run_seed, passes))
 
     def val_dataloader(self) -> DataLoader[Any]:
         return self._scoring_loader("val")
@@ -225,18 +227,20 @@ def _loader(dataset: Any, sampler: Sampler[Any] | None = None, **options: Any) -
 class ShuffledBatches(Sampler[NDArray[np.intp]]):
     """Batches of nearly equal size, in an order fixed by the seed and the epoch."""
 
-    def __init__(self, windows: int, size: int, seed: int) -> None:
+    def __init__(self, windows: int, size: int, seed: int, passes: int) -> None:
         self.windows = windows
         self.size = size
         self.seed = seed
+        self.passes = passes
         self.epoch = 0
 
     def set_epoch(self, epoch: int) -> None:
         self.epoch = epoch
 
     def __len__(self) -> int:
-        return math.ceil(self.windows / self.size)
+        return self.passes * math.ceil(self.windows / self.size)
 
     def __iter__(self) -> Iterator[NDArray[np.intp]]:
-        order = np.random.default_rng([self.seed, self.epoch]).permutation(self.windows)
-        yield from np.array_split(order, len(self))
+        random = np.random.default_rng([self.seed, self.epoch])
+        for _ in range(self.passes):
+            yield from np.array_split(random.permutation(self.windows), len(self) // self.passes)

@@ -81,7 +81,7 @@ def on_corpus(model: Path, data: CorpusData, seed: int = 0, fold: int = 0) -> Ta
     require(
         clips,
         f"{model} was trained on every speaker of this corpus, so any score would leak.\n"
-        "Evaluate it on other speakers, or evaluate a `crossval` run, whose folds each hold some out.",
+        "Use other speakers (rename any who only share a name), or a `crossval` run, which holds some out.",
     )
     unshared = sorted({*recognizer.labels} ^ {*corpus.label_counts})
     return Task(model, clips, shared, seed, fold, sorted(met), unshared, len(corpus.clips) - len(clips))
@@ -120,9 +120,8 @@ def plan(source: str | None, corpus: str | None, options: Sequence[str] = ()) ->
         tasks = [on_corpus(part.model, data, *key) for key, part in Run.open(source or "").folds.items()]
     else:
         tasks = [on_corpus(registry.locate(source), data)]
-    protocol = (
-        "unseen speakers" if data.corpus.speakers else "unnamed speakers, who may overlap with training"
-    )
+    named = data.corpus.speakers and registry.read_description(tasks[0].model)["provenance"]["speakers"]
+    protocol = "unseen speakers" if named else "unnamed speakers, who may overlap with training"
     return tasks, protocol + (", synthetic voices" if data.corpus.is_synthetic else "")
 
 

@@ -29,8 +29,6 @@ TRAINER_DEFAULTS = {
     "enable_model_summary": False,
     "num_sanity_val_steps": 0,
 }
-# Options that say where a run goes, not what it is. They stay out of its config.yaml.
-DESTINATIONS = ("out", "wandb", "ckpt_path", "seeds")
 
 
 class Parser(LightningArgumentParser):
@@ -38,15 +36,8 @@ class Parser(LightningArgumentParser):
         """Keep the option's name and the innermost cause of jsonargparse's nested report."""
         lines = [line.strip(" -") for line in str(message).splitlines()]
         keys = ".".join(dict.fromkeys(re.findall(r'Parser key "([\w.]+)"', str(message))))
-        noise = (
-            "Parser key",
-            "Problem with given",
-            "Does not validate",
-            "Subtypes",
-            "Errors",
-            "Given value type",
-        )
-        causes = [line for line in lines if line and not line.startswith(noise) and "NoneType" not in line]
+        noise = r"^(Parser key|Problem with|Does not validate|Subtypes|Errors|Given value|See `|$)|NoneType"
+        causes = [re.sub(r"<class '(\w+)'>", r"\1", line) for line in lines if not re.search(noise, line)]
         cause = "; ".join(dict.fromkeys(causes))[:400] or lines[0]
         raise UserError(f"{f'--{keys}: ' if keys else ''}{cause}\nSee `{self.prog} --help` for the options.")
 
@@ -143,6 +134,10 @@ class Experiment(LightningCLI):
         )
         trainer = super().instantiate_trainer(callbacks=callbacks, enable_checkpointing=saves, **overrides)
         require(trainer.world_size == 1, "a fit runs on one device; set --trainer.devices 1")
+        require(
+            trainer.precision == "32-true" or trainer.precision.endswith("-mixed"),
+            "--trainer.precision must be 32, 16-mixed or bf16-mixed: a model file holds float32 weights",
+        )
         trainer.strategy.checkpoint_io = SafeCheckpointIO()
         return trainer
 
@@ -150,6 +145,9 @@ class Experiment(LightningCLI):
         """Put off until `build`: there are no parameters for --optimizer before the labels are known."""
 
     def build(self) -> None:
+        optimizer = self.config.get("optimizer")
+        require(optimizer or not self.config.get("lr_scheduler"), "--lr_scheduler needs --optimizer")
+        require(self.model.needs_epochs or not optimizer, "this model has no use for --optimizer")
         self.model.build(self.datamodule)
         super()._add_configure_optimizers_method_to_model(None)
 
@@ -157,7 +155,7 @@ class Experiment(LightningCLI):
     def settings(self) -> dict[str, Any]:
         """The resolved config, which describes the same run from any working directory."""
         config = self.config.clone()
-        for name in DESTINATIONS:
+        for name in recipes.DESTINATIONS:
             config.pop(name)
         return with_absolute_paths(yaml.safe_load(self.parser.dump(config, skip_none=True)))
 

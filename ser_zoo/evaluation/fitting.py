@@ -44,7 +44,7 @@ def fit(
         require(
             not (run.folder / "folds").exists(), f"{run.folder} belongs to `crossval`; choose another --out"
         )
-        plan.check(run, may_change=("trainer.",) if resume else ())
+        plan.check(run, resuming=bool(resume))
         notice(f"Writing to {run.folder}")
         _run_fold(plan, run, project, resume=resume)
     return run
@@ -68,7 +68,7 @@ def crossval(
     search.check_grid(experiment)
     run = Run(out) if out else _new_run(experiment)
     with run.locked():
-        fitted = run.checkpoint.exists() or (run.folder / "candidates").exists()
+        fitted = any(path.exists() for path in (run.checkpoint, run.model, run.folder / "candidates"))
         require(not fitted, f"{run.folder} belongs to `fit`; choose another --out")
         plan.check(run)
         if run.is_finished and len(run.metrics["folds"]) == len(splits):

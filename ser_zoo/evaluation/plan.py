@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 import pandas as pd
 import yaml
@@ -11,7 +10,7 @@ from ser_zoo.data.splits import Split
 from ser_zoo.errors import UserError, require
 from ser_zoo.evaluation.experiment import Experiment
 from ser_zoo.evaluation.run import Run, as_csv
-from ser_zoo.evaluation.settings import differing
+from ser_zoo.evaluation.settings import differing, flatten
 from ser_zoo.files import write_text
 from ser_zoo.progress import notice
 
@@ -61,8 +60,11 @@ class Plan:
         ]
         return pd.DataFrame(rows, columns=["id", "speaker", "seed", "fold", "split"])
 
-    def check(self, run: Run, may_change: tuple[str, ...] = ()) -> None:
-        """Refuse a folder that holds someone's files, or the work of another config or other clips."""
+    def check(self, run: Run, resuming: bool = False) -> None:
+        """Refuse a folder that holds someone's files, or the work of another config or other clips.
+
+        A run that is resumed from its checkpoint may change its trainer's settings.
+        """
         elsewhere = "choose another --out"
         found = [path.name for path in run.folder.glob("*") if path.stem in OUTPUTS]
         # clips.csv is written first, and marks the folder as a run's.
@@ -70,11 +72,13 @@ class Plan:
         require(ours or not found, f"{run.folder} already holds {', '.join(found[:3])}; {elsewhere}")
         if not ours or not any(path.name in WORK for path in run.folder.rglob("*")):
             return  # nothing was trained there, so nothing can be lost or mixed in
-        # Parsed again, so that a config from an earlier release gains the same defaults.
-        stored: dict[str, Any] = Experiment.from_settings(run.settings).settings
-        changed = [
-            name for name in differing(stored, self.experiment.settings) if not name.startswith(may_change)
-        ]
+        stored, wanted = run.settings, self.experiment.settings
+        if resuming:
+            stored = stored | {"trainer": wanted["trainer"]}
+        changed = differing(stored, wanted)
+        if changed and not flatten(stored).keys() & changed:
+            # A config from an earlier release lacks newer settings; parsed again, it gains their defaults.
+            changed = differing(Experiment.from_settings(stored).settings, wanted)
         if changed:
             raise UserError(
                 f"{run.folder} holds a run with other settings ({', '.join(changed[:5])}); {elsewhere}"

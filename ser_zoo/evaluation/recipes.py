@@ -1,5 +1,7 @@
 """Turn a command line that names recipes into one that LightningCLI understands."""
 
+import json
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,19 @@ from ser_zoo.files import bundled
 
 # All that a recipe's data section says about any corpus, as opposed to its own.
 PORTABLE_DATA_OPTIONS = {"protocol", "folds", "fold", "val_share", "seed", "batch_size"}
+LISTS_OF_NAMES = ("--data.speakers", "--data.test_speakers", "--data.labels")
+# Options that say where a run goes, not what it is. They stay out of its config.yaml.
+DESTINATIONS = ("out", "wandb", "ckpt_path", "seeds")
+
+
+class _Loader(yaml.SafeLoader):
+    """Speaker 010 is a name, not octal for 8."""
+
+    def construct_yaml_int(self, node: Any) -> Any:
+        return node.value if re.fullmatch(r"0\d+", node.value) else super().construct_yaml_int(node)
+
+
+_Loader.add_constructor("tag:yaml.org,2002:int", _Loader.construct_yaml_int)
 
 
 def bundled_recipes() -> dict[str, Path]:
@@ -27,11 +42,12 @@ def read_recipe(name: str | Path) -> dict[str, Any]:
         require(known, f"--config {name}: no such file or recipe. The recipes are {', '.join(recipes)}")
         path = recipes[path.stem]
     try:
-        recipe = yaml.safe_load(path.read_bytes())
+        recipe = yaml.load(path.read_bytes(), _Loader)
     except yaml.YAMLError as error:
         raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     require(isinstance(recipe, dict), f"{path} is not a config: it needs sections such as model: and data:")
-    return recipe
+    # --print_config writes these for its own command, and another command may not have them.
+    return {key: value for key, value in recipe.items() if key not in DESTINATIONS or value not in (None, 1)}
 
 
 def _with_bases(name: str) -> list[dict[str, Any]]:
@@ -55,26 +71,51 @@ def expand(arguments: Sequence[str]) -> list[str]:
     remaining = iter(arguments)
     for argument in remaining:
         option, equals, value = argument.partition("=")
-        if option not in ("--config", "-c", "--data"):
+        if option not in ("--config", "-c", "--data", *LISTS_OF_NAMES):
             rest.append(argument)
             continue
         value = value if equals else next(remaining, "")
         require(value and not value.startswith("--"), f"{option} needs a value")
-        if option == "--data":
+        if option in LISTS_OF_NAMES:
+            rest.append(f"{option}={_names(option, value)}")
+        elif option == "--data":
             is_name = value.replace("-", "").isalnum()  # not an import path or an inline config
             corpus = ["--data", f"ser_zoo.data.{corpus_class(value).__name__}" if is_name else value]
         else:
             recipes += _with_bases(value)
-    options = {argument.partition("=")[0].replace(".init_args", "") for argument in rest}
     for recipe in recipes:
         if corpus and isinstance(data := recipe.get("data"), dict):
             given = data.get("init_args", data) or {}
             portable = {name: value for name, value in given.items() if name in PORTABLE_DATA_OPTIONS}
             recipe["data"] = {"class_path": "ser_zoo.data.CorpusData", "init_args": portable}
-        # A setting given on the command line is fixed, not searched.
+    _settle_grid(recipes, {argument.partition("=")[0].replace(".init_args", "") for argument in rest})
+    return [*map(as_argument, recipes), *corpus, *rest]
+
+
+def _names(option: str, value: str) -> str:
+    """A list in which every name stays text. Its brackets may be left out."""
+    if value == "null":
+        return value
+    try:
+        names = yaml.load(value if value.startswith("[") else f"[{value}]", yaml.BaseLoader)
+    except yaml.YAMLError as error:
+        raise UserError(f"{option} takes a list, such as '[a, b]'") from error
+    if option == "--data.test_speakers":
+        nested = all(isinstance(fold, list) for fold in names)
+        require(nested, f"{option} takes a list per fold: '[[a, b]]' is one fold, and '[[a], [b]]' is two")
+    return json.dumps(names, ensure_ascii=False)
+
+
+def _settle_grid(recipes: list[dict[str, Any]], options: set[str]) -> None:
+    """A trial and a patience suit only the grid they came with; a setting given as an option is fixed."""
+    replaced = "--grid" in options
+    for recipe in reversed(recipes):
+        if replaced:
+            recipe.pop("grid_trial", None)
+            recipe.pop("grid_patience", None)
+        replaced = replaced or "grid" in recipe
         grids = recipe.get("grid")
         for grid in grids if isinstance(grids, list) else [grids]:
             if isinstance(grid, dict):
                 for name in [name for name in grid if f"--{name}" in options]:
                     del grid[name]
-    return [*map(as_argument, recipes), *corpus, *rest]

@@ -30,6 +30,8 @@ def candidates(experiment: Experiment) -> list[dict[str, Any]]:
             require(
                 name.startswith(SEARCHABLE), f"--grid cannot vary {name}; it takes {', '.join(SEARCHABLE)}"
             )
+        both = grid.keys() & (experiment.config.grid_trial or {}).keys()
+        require(not both, f"--grid_trial would override the grid's {', '.join(both)}")
         require(all(grid.values()), "--grid needs at least one value for each setting")
         for values in itertools.product(*grid.values()):
             if (candidate := dict(zip(grid, values, strict=True))) and candidate not in found:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+import torch
 from lightning.pytorch.loggers import Logger
 
 from ser_zoo.data.cache import FeatureCache
@@ -18,6 +19,7 @@ from ser_zoo.evaluation.callbacks import SaveLast, read_checkpoint
 from ser_zoo.evaluation.experiment import Experiment
 from ser_zoo.evaluation.metrics import predictions_table
 from ser_zoo.evaluation.run import Run
+from ser_zoo.evaluation.settings import differing, flatten
 from ser_zoo.progress import notice
 from ser_zoo.recognizer import model_file
 from ser_zoo.recognizer.recognizer import Recognizer
@@ -41,7 +43,8 @@ def train(experiment: Experiment, run: Run, resume: Path | None = None, logger: 
 
 
 def check_resumable(experiment: Experiment, path: Path) -> None:
-    stored = json.loads(read_checkpoint(path)["recognizer"])
+    checkpoint = read_checkpoint(path)
+    stored = json.loads(checkpoint["recognizer"])
     ours = model_file.describe(experiment.model.recognizer)
     remedy = f"Resume it with its own config: --config {path.parent / 'config.yaml'}"
     require(
@@ -50,11 +53,21 @@ def check_resumable(experiment: Experiment, path: Path) -> None:
     )
     for part in ("family", "framing", "front_ends", "network"):
         require(stored[part] == ours[part], f"{path} differs from this config in its {part}.\n{remedy}")
+    done, limit = len(checkpoint["history"]), experiment.trainer.max_epochs or -1
+    require(not 0 < limit < done, f"{path} has trained for {done} epochs; raise --trainer.max_epochs")
+    # The optimiser's state comes from the checkpoint, so other settings would be recorded but not used.
+    if (origin := Run(path.parent)).config.exists() and not origin.has("search"):
+        before = flatten(origin.settings)
+        changed = differing(origin.settings, experiment.settings)
+        fixed = [name for name in changed if name in before and name.startswith(("model.", "optimizer."))]
+        require(not fixed, f"{path} was trained with another {', '.join(fixed[:3])}.\n{remedy}")
 
 
 def predict_clips(recognizer: Recognizer, clips: list[Clip], seed: int, fold: int) -> pd.DataFrame:
     features = FeatureSet(clips, [FeatureCache(recognizer.framing, recognizer.front_ends)], recognizer.labels)
-    probabilities = recognizer.probabilities(features.batches()).tolist() if clips else []
+    # Without TF32, a GPU gives the probabilities that `predict` gives on a CPU.
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        probabilities = recognizer.probabilities(features.batches()).tolist() if clips else []
     return predictions_table(clips, recognizer.labels, probabilities, seed, fold)
 
 
@@ -71,6 +84,10 @@ def score_checkpoint(experiment: Experiment, path: Path, part: str) -> dict[str,
     data, origin = experiment.datamodule, recognizer.provenance
     clips = data.split.parts()[part]
     require(clips, f"--data.protocol {data.protocol} has no {part} clips")
+    if not origin.validation:
+        notice("This fit has not finished: these are its latest weights, before calibration and any SVM.")
+    if not origin.speakers and not speakers_overlap(data.protocol):
+        notice("This model's training speakers were not named, so they may overlap with these.")
     if part == "val" and origin.split == data.provenance().split:
         if origin.refitted:
             notice(

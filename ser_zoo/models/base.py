@@ -34,6 +34,7 @@ class EmotionModel(LightningModule):
         self.front_ends = tuple(front_ends)
         self.augmentations: Sequence[Augmentation] = ()  # each adds a copy of every training clip
         self.smote = False  # whether training adds blends of the rarer classes
+        self.epoch_windows = 0  # an epoch repeats a training set that is smaller than this
         self.needs_epochs = False
         self.history: list[dict[str, float]] = []
 

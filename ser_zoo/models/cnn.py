@@ -23,6 +23,7 @@ class Cnn(GradientModel):
         width: Channels of the two 1D convolutions.
         embedding: Size of the penultimate layer.
         dropout: Dropout before each linear layer.
+        epoch_windows: An epoch passes over a small corpus up to four times, to see about this many windows.
         warp: Stretch each example's Mel axis by up to this share, to imitate other voices; 0 turns it off.
         spec_augment: Blank a random band and a random stretch of time in each example.
         mask_bands: The widest blanked band, in Mel bands.
@@ -43,6 +44,7 @@ class Cnn(GradientModel):
         width: int = 96,
         embedding: int = 128,
         dropout: float = 0.2,
+        epoch_windows: int = 1000,
         warp: float = 0.15,
         spec_augment: bool = True,
         mask_bands: int = 8,
@@ -64,6 +66,7 @@ class Cnn(GradientModel):
         self.shape = dict(
             mels=front_end.mels, channels=list(channels), width=width, embedding=embedding, dropout=dropout
         )
+        self.epoch_windows = epoch_windows
         self.warp = warp
         self.masks = (mask_bands, mask_frames) if spec_augment else None
         self.mixup_alpha = mixup_alpha if mixup else 0

@@ -24,7 +24,8 @@ class GradientModel(EmotionModel):
     Args:
         learning_rate: The peak rate.
         weight_decay: AdamW's decay; 0 gives plain Adam.
-        cosine_schedule: Warm up over a tenth of the run, then decay to zero. Otherwise the rate is constant.
+        cosine_schedule: Warm up over a tenth of the run, then decay to zero; the best epoch is then chosen
+            from the last third. Otherwise the rate is constant.
         balance_classes: Weight the loss so that each class counts the same.
         patience: Stop after this many epochs without a better validation UAR; 0 never stops early.
     """
@@ -52,6 +53,7 @@ class GradientModel(EmotionModel):
         self.needs_epochs = True
         self.train_loss = MeanMetric()
         self.class_weights: Tensor | None = None
+        self.settles_at = 0.0
         self.best: dict[str, Any] = {}
 
     def loss(self, inputs: list[Tensor], targets: Tensor) -> Tensor:
@@ -69,6 +71,7 @@ class GradientModel(EmotionModel):
             return optimizer
         steps = self.trainer.estimated_stepping_batches
         require(math.isfinite(steps) and steps >= 0, "the cosine schedule needs --trainer.max_epochs")
+        self.settles_at = 2 * steps / 3
 
         def factor(step: int) -> float:
             done = (step + 0.5) / max(1, steps)
@@ -107,7 +110,9 @@ class GradientModel(EmotionModel):
         self.history.append({"epoch": self.current_epoch + 1, "train_loss": loss, **self.latest})
         if not self.latest:
             return
-        rank = [self.latest["val_uar"], -self.latest["val_loss"]]
+        # While the rate is high, scores on a few speakers swing so widely that the best one is a fluke.
+        settled = self.global_step >= self.settles_at
+        rank = [settled, self.latest["val_uar"], -self.latest["val_loss"]]
         if not self.best or rank > self.best["rank"]:
             weights = {name: tensor.clone() for name, tensor in self.recognizer.network.state_dict().items()}
             self.best = {"rank": rank, "epoch": self.current_epoch + 1, "weights": weights}

@@ -73,7 +73,7 @@ def _precise(values: Tensor) -> Tensor:
 
 
 def _rbf(a: Tensor, b: Tensor, gamma: float) -> Tensor:
-    return torch.cdist(a, b).square_().mul_(-gamma).exp_()
+    return torch.cdist(a, b).square().mul_(-gamma).exp_()
 
 
 class Svm(Network):

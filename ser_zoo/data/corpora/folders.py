@@ -31,6 +31,13 @@ class Folders(CorpusData):
             else:
                 speaker, label = map(clean_name, within.parts[-3:-1])
                 corpus.clips.append(Clip(within.as_posix(), path, label, speaker))
+        # With another level of folders, one person's sessions could be taken for different speakers.
+        first, *others = {Path(clip.id).parts[:-3]: clip.id for clip in corpus.clips}.values() or [""]
+        require(
+            not others,
+            f"{root}: {first} and {''.join(others[:1])} do not fit one <speaker>/<label>/<file> layout. "
+            "Rearrange the folders, or list the files in a Manifest",
+        )
         # Read the wrong way round, emotions would be held out in place of speakers.
         require(
             len(EMOTION_WORDS.intersection(corpus.speakers)) < 2,
