@@ -223,6 +223,13 @@ def test_a_manifest_as_people_save_it(tmp_path, name, options):
     assert described(Manifest(tmp_path / name).corpus) == rows
 
 
+def test_a_stray_full_stop_makes_no_new_label(refused, tmp_path):
+    manifest = tree(tmp_path, "a.wav", "b.wav") / "m.csv"
+    manifest.write_text("path,label,speaker\na.wav,joy,ann\nb.wav,joy.,ann\n")
+    assert "'joy.'" in refused("data", "Manifest", manifest)
+    assert Manifest(manifest, merge={"joy.": "joy"}).corpus.label_counts == {"joy": 2}
+
+
 def test_a_repeated_row_counts_once_unless_it_disagrees(refused, tmp_path):
     manifest = tree(tmp_path, "a.wav") / "m.csv"
     manifest.write_text("path,label,speaker\na.wav,joy,ann\n./a.wav,Joy,Ann\n")

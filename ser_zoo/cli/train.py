@@ -26,7 +26,6 @@ EXPECTED_WARNINGS = (
     ".*configure_optimizers. returned .None",
     ".*smaller than the logging interval",
     "Checkpoint directory .* exists",
-    ".*The dirpath has changed",
     ".*isinstance.treespec, LeafSpec",
 )
 

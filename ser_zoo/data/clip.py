@@ -74,7 +74,7 @@ def valid_text(name: str) -> str:
 
 def clean_name(name: object) -> str:
     """Labels and attributes are trimmed and lower-cased."""
-    return unicodedata.normalize("NFC", " ".join(valid_text(str(name)).split()).lower())
+    return unicodedata.normalize("NFKC", " ".join(valid_text(str(name)).split()).lower())
 
 
 def speaker_key(name: object) -> str:

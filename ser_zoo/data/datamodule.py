@@ -122,6 +122,13 @@ class CorpusData(LightningDataModule):
         clips = _keep(clips, "intensity", "intensity", [self.intensity] if self.intensity else None)
         _keep(whole.clips, "merge", "label", list(self.merge))
         clips = [replace(clip, label=self.merge.get(clip.label, clip.label)) for clip in clips]
+        names = {clip.label for clip in clips}
+        for name in sorted(names):
+            bare = name.rstrip(".,;")
+            mistyped = bare != name and bare in names
+            require(
+                not mistyped, f"{name!r} and {bare!r} look like one label; correct it, or use --data.merge"
+            )
         wanted = self.labels and [self.merge.get(clean_name(label), label) for label in self.labels]
         return replace(whole, clips=_keep(clips, "labels", "label", wanted))
 

@@ -49,6 +49,9 @@ class SaveLast(ModelCheckpoint):
         self.path = path
         self.due = 0.0
 
+    def state_dict(self) -> dict[str, Any]:
+        return {}  # Lightning's would put this machine's folder names into the checkpoint
+
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if (start := time.monotonic()) >= self.due:
             trainer.save_checkpoint(self.path, weights_only=False)

@@ -78,4 +78,5 @@ def _inside(row: SubFigure, explanation: Explanation) -> None:
         for name, values in explanation.gates.items():
             panels[-1].hist(values, 25, (0, 1), alpha=0.6, label=f"{name}: mean {values.mean():.2f}")
         panels[-1].set(title="Gates", xlabel="Weight that the gate gives", ylabel="Values of the branch")
-        panels[-1].legend()
+        panels[-1].margins(y=0.25)
+        panels[-1].legend(loc="upper center")

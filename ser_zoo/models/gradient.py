@@ -61,13 +61,15 @@ class GradientModel(EmotionModel):
         return focal_loss(self.recognizer.network(*inputs), targets, 0, self.class_weights)
 
     def configure_optimizers(self) -> Any:
+        if not self.needs_epochs:
+            return None
         optimizer = torch.optim.AdamW(
             self.parameters(),
             self.learning_rate,
             weight_decay=self.weight_decay,
             fused=not self._clips_in_fp16,
         )
-        if not (self.cosine_schedule and self.needs_epochs):
+        if not self.cosine_schedule:
             return optimizer
         steps = self.trainer.estimated_stepping_batches
         require(math.isfinite(steps) and steps >= 0, "the cosine schedule needs --trainer.max_epochs")
