@@ -74,7 +74,7 @@ def test_the_bundled_model_is_not_scored_on_its_own_corpus(refused, real_data, c
 
 
 def test_unnamed_training_speakers_are_not_called_unseen(cli, voices, tmp_path):
-    rows = "".join(f"{path},{path.parent.name}\n" for path in voices.glob("*/*/0.wav"))
+    rows = "".join(f"{path},{path.parent.name}\n" for path in voices.glob("voice[01]/*/*.wav"))
     (tmp_path / "m.csv").write_text(f"path,label\n{rows}")
     data = ["--data", "Manifest", "--data.root", tmp_path / "m.csv", "--data.protocol", "random-holdout"]
     cli("fit", "--config", "mfcc-svm", *data, "--out", tmp_path / "run")

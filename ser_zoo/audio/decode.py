@@ -90,6 +90,8 @@ def _decode(file: BinaryIO, path: object) -> Iterator[tuple[Waveform, int]]:
     with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
         if not container.streams.audio:
             raise AudioError(path, "not audio: it has no audio track")
+        if (decoder := container.streams.audio[0].codec_context) and decoder.name == "flac":
+            decoder.options = {"err_detect": "crccheck+explode"}  # otherwise damage decodes to loud noise
         packets = damaged = 0
         for packet in container.demux(audio=0):
             packets += 1
