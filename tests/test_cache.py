@@ -55,7 +55,7 @@ def test_a_warm_cache_decodes_nothing(voices, monkeypatch):
 def test_damaged_entries_are_computed_again(tmp_path, cache, damage):
     root = write_corpus(tmp_path / "corpus", speakers=1, takes=1)
     assert_cached_equals_fresh(root)
-    for entry in cache.rglob("*.*"):
+    for entry in [*cache.rglob("*.npz"), *cache.rglob("*.json")]:
         entry.write_bytes(damage(entry.read_bytes()))
     assert_cached_equals_fresh(root)
 
