@@ -27,6 +27,10 @@ OPTIVMD_PAPER = {"emodb": "96.09", "ravdess": "86.21"}
 DDE_VARIANTS = {"gated": "gated", "concatenated": "concatenated", "vmd": "VMD alone", "hpss": "HPSS alone"}
 
 
+def recorded(name: str) -> bool:
+    return (RESULTS / f"{name}.csv").exists()
+
+
 def pct(cell: str) -> str:
     return percent(float(cell))
 
@@ -45,7 +49,7 @@ def scores(study: str, paper: str | None = None) -> dict[str, object]:
     return row if paper is None else row | {"Paper's accuracy": paper}
 
 
-def paired(*names: str) -> str:
+def paired(*names: str, against: str = "") -> str:
     def p(cell: str) -> str:
         return f"{float(cell):.2g}" if cell else ""
 
@@ -58,9 +62,11 @@ def paired(*names: str) -> str:
             "p over folds": p(row["p_folds"]),
         }
         for name in names
+        if recorded(f"paired-{name}")
         for row in load(f"paired-{name}")
+        if against in row["against"]
     ]
-    return as_markdown(rows)
+    return as_markdown(rows) if rows else ""
 
 
 def chosen(study: str) -> str:
@@ -90,22 +96,28 @@ def machines(of_speed: bool) -> str:
 
 def page() -> str:
     hybrid = [
-        {"Model": m} | scores(f"cremad-{m}-{split}", paper) for (m, split), paper in HYBRID_PAPER.items()
+        {"Model": model} | scores(study, paper)
+        for (model, split), paper in HYBRID_PAPER.items()
+        if recorded(study := f"cremad-{model}-{split}")
     ]
-    cnn = [{"Corpus": title} | scores(f"{corpus}-cnn-speaker") for corpus, title in CORPORA.items()]
+    cnn = [
+        {"Corpus": title} | scores(study)
+        for corpus, title in CORPORA.items()
+        if recorded(study := f"{corpus}-cnn-speaker")
+    ]
     dde = [
-        {"Corpus": CORPORA[corpus], "Variant": title}
-        | scores(f"{corpus}-dde-frozen-{key}", paper * (key == "gated"))
+        {"Corpus": CORPORA[corpus], "Variant": title} | scores(study, paper if key == "gated" else "")
         for corpus, paper in DDE_PAPER.items()
         for key, title in DDE_VARIANTS.items()
+        if recorded(study := f"{corpus}-dde-frozen-{key}")
     ]
     vgg = [
         {"Corpus": CORPORA[corpus], "K, alpha (folds)": chosen(study) if kind == "vmd" else "no VMD"}
-        | scores(study, paper * (kind == "vmd" and split == "random"))
+        | scores(study, paper if (kind, split) == ("vmd", "random") else "")
         for corpus, paper in OPTIVMD_PAPER.items()
         for split in ("speaker", "random")
         for kind in ("vmd", "plain")
-        for study in [f"{corpus}-vgg-{kind}-{split}"]
+        if recorded(study := f"{corpus}-vgg-{kind}-{split}")
     ]
     return (
         (PROJECT / "benchmarks/results.template.md")
@@ -116,7 +128,7 @@ def page() -> str:
             hybrid_pairs=paired("cremad-speaker"),
             cnn=as_markdown(cnn),
             dde=as_markdown(dde),
-            dde_pairs=paired("emodb-dde-frozen", "ravdess-dde-frozen"),
+            dde_pairs=paired("emodb-dde-frozen", "ravdess-dde-frozen", against="gated"),
             vgg=as_markdown(vgg),
             vgg_pairs=paired("emodb-vgg-speaker", "ravdess-vgg-speaker"),
             speed_hardware=machines(of_speed=True),

@@ -71,6 +71,15 @@ def test_the_sound_of_a_video_is_read(tmp_path):
     np.testing.assert_allclose(read(tmp_path / "clip.mov").samples, VOICE, atol=1e-4)
 
 
+def test_a_tag_that_is_not_utf8_does_not_matter(tmp_path):
+    path = tmp_path / "clip.wav"
+    with soundfile.SoundFile(path, "w", 16_000, 1) as file:
+        file.title = "Zoe's take"
+        file.write(VOICE)
+    path.write_bytes(path.read_bytes().replace(b"Zoe's take", b"Zo\xeb's take"))
+    assert len(read(path).samples) == len(VOICE)
+
+
 def test_channels_in_opposite_phase_do_not_cancel():
     np.testing.assert_array_equal(from_array(np.stack([VOICE, -VOICE]), 16_000).samples, VOICE)
 

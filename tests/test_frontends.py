@@ -38,7 +38,7 @@ def decibels(front_end, samples):
 
 def image(magnitudes):
     power = librosa.feature.melspectrogram(S=np.stack(magnitudes) ** 2, sr=16_000)
-    levels = 1 + librosa.power_to_db(power / power.max(), top_db=80) / 80
+    levels = np.maximum(0, 1 + librosa.power_to_db(power / power.max(), top_db=None) / 80)
     return librosa.util.fix_length(levels, size=128)
 
 

@@ -87,7 +87,9 @@ def _decode(file: BinaryIO, path: object) -> Iterator[tuple[Waveform, int]]:
         "protocol_whitelist": "none",  # no such protocol, so a playlist cannot lead to other files or hosts
         "max_probe_packets": "1",  # searching WAV samples for a hidden codec takes longer than decoding them
     }
-    with av.open(file, "r", container_options=options, metadata_errors="ignore") as container:
+    # Before PyAV 19, which Python 3.11 cannot install, a tag that is not UTF-8 is an error by default.
+    tags: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
+    with av.open(file, "r", container_options=options, **tags) as container:
         if not container.streams.audio:
             raise AudioError(path, "not audio: it has no audio track")
         if (decoder := container.streams.audio[0].codec_context) and decoder.name == "flac":
