@@ -1,10 +1,11 @@
 """Time VMD and HPSS beside vmdpy and librosa."""
 
-import multiprocessing
+import json
+import subprocess
+import sys
 import time
 import timeit
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -130,5 +131,7 @@ def measure() -> list[Row]:
         compare_hpss(126),
         compare_hpss(1876),
     ]
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh_process:
-        return [*rows, fresh_process.submit(ten_minutes).result()]
+    # multiprocessing would import the caller, and with it torch, into the process that is weighed.
+    script = "import json, kernels; print(json.dumps(kernels.ten_minutes()))"
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parent)
+    return [*rows, json.loads(output)]

@@ -131,6 +131,12 @@ def page() -> str:
             dde_pairs=paired("emodb-dde-frozen", "ravdess-dde-frozen", against="gated"),
             vgg=as_markdown(vgg),
             vgg_pairs=paired("emodb-vgg-speaker", "ravdess-vgg-speaker"),
+            smote=as_markdown(
+                [
+                    {"SMOTE": row["smote"], "Test items": row["test_items"], "Accuracy": pct(row["accuracy"])}
+                    for row in load("smote-leak")
+                ]
+            ),
             speed_hardware=machines(of_speed=True),
             start_up=speed("start-up", "Time relative to it", "{slower:.2f}"),
             epoch=speed("epoch", "The network's share", "{faster:.0%}"),
