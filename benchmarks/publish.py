@@ -48,8 +48,8 @@ On corpora that it has never heard, choosing among the labels that they share
 ## Limits
 
 It learned from a few actors in a studio, and is far weaker on other languages, microphones and
-spontaneous speech. It gives any sound one of its labels, speech or not. Do not use it for decisions about
-people.
+spontaneous speech. The recipe has no noise augmentation, and fails in steady noise or on a telephone line.
+It gives any sound one of its labels, speech or not. Do not use it for decisions about people.
 """
 
 
