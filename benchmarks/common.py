@@ -4,15 +4,24 @@ import csv
 import os
 import platform
 import re
+import shlex
+import sys
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from ser_zoo.cli import main
 from ser_zoo.files import write_text
 from ser_zoo.tables import Rows, as_csv
 
 PROJECT = Path(__file__).resolve().parent.parent
 RESULTS = PROJECT / "benchmarks" / "results"
+
+
+def command(arguments: str) -> None:
+    """`ser-zoo`, in this process, which saves importing Lightning again for each study."""
+    if status := main(shlex.split(arguments)):
+        sys.exit(status)
 
 
 def hardware() -> str:

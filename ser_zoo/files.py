@@ -12,7 +12,7 @@ from platformdirs import user_cache_path
 
 
 def bundled(name: str) -> Path:
-    """`configs` or `checkpoints`: inside an installed package, or beside it in a checkout."""
+    """A folder that the wheel ships: inside an installed package, or beside it in a checkout."""
     package = Path(__file__).parent
     return package / name if (package / name).is_dir() else package.parent / name
 

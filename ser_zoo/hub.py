@@ -1,18 +1,56 @@
 """Pretrained weights from the Hugging Face hub."""
 
+import json
+import re
 from pathlib import Path
+from typing import Any
 
 from ser_zoo.errors import UserError
+from ser_zoo.extras import optional
+
+OFFLINE_MODEL = "cnn.emodb"
 
 
-def weights_file(repository: str, revision: str) -> Path:
+def _unavailable(repository: str, error: Exception) -> UserError:
+    return UserError(
+        f"could not get {repository} from the hub ({type(error).__name__}). "
+        "Check the name and the connection to huggingface.co, or set HF_HOME to a cache that has it.\n"
+        f"The bundled model {OFFLINE_MODEL} needs no download: --model {OFFLINE_MODEL}"
+    )
+
+
+def weights_file(repository: str, revision: str, name: str = "model.safetensors") -> Path:
     """Downloaded once, with a progress bar. There is no fallback: a score needs the real weights."""
     from huggingface_hub import hf_hub_download
 
     try:
-        return Path(hf_hub_download(repository, "model.safetensors", revision=revision))
+        return Path(hf_hub_download(repository, name, revision=revision))
     except Exception as error:  # the hub client raises its own errors and those of its HTTP library
-        raise UserError(
-            f"could not get the pretrained weights {repository} from the hub ({type(error).__name__}).\n"
-            "Check the connection to huggingface.co, or set HF_HOME to a cache that has them."
-        ) from error
+        raise _unavailable(repository, error) from error
+
+
+def commit_of(repository: str, revision: str) -> str:
+    """What a branch or tag stands for today."""
+    if re.fullmatch(r"[0-9a-f]{40}", revision):
+        return revision
+    return weights_file(repository, revision, "config.json").parent.name
+
+
+def settings(repository: str, revision: str, name: str = "config.json") -> dict[str, Any]:
+    return json.loads(weights_file(repository, revision, name).read_bytes())
+
+
+def transformers_model(kind: str, repository: str, revision: str, **changes: Any) -> Any:
+    """Frozen, and without any code from the repository."""
+    import torch
+
+    transformers = optional("transformers", "wav2vec2")
+    transformers.logging.set_verbosity_error()  # layers that are left out on purpose would be listed
+    transformers.logging.disable_progress_bar()
+    options = dict(revision=revision, trust_remote_code=False, weights_only=True, dtype=torch.float32)
+    try:
+        with torch.random.fork_rng(devices=[]):  # loading must not use up the run's random numbers
+            model = getattr(transformers, kind).from_pretrained(repository, **options, **changes)
+    except OSError as error:
+        raise _unavailable(repository, error) from error
+    return model.requires_grad_(False).eval()

@@ -140,7 +140,7 @@ def test_a_run_and_checkpoint_of_format_1_still_open(cli, tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(format=2), "upgrade ser-zoo"),
+        (lambda d: d.update(format=99), "upgrade ser-zoo"),
         (lambda d: d["network"].update(name="os.system"), "'os.system'"),
         (lambda d: d["labels"].reverse(), "damaged"),
         (lambda d: d.pop("framing"), "cannot be opened"),

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from ser_zoo.audio.decode import Waveform
+from ser_zoo.audio.chunks import Waveform
 
 
 @dataclass(frozen=True)

@@ -1,48 +1,26 @@
 """The one reader for files and arrays."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Generator, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-import soxr
 from numpy.typing import NDArray
 
-from ser_zoo.audio.silence import trim_silence
+from ser_zoo.audio.chunks import Waveform
+from ser_zoo.audio.recording import AnyRecording, Recording, checked, checked_stream
 from ser_zoo.errors import AudioError
 from ser_zoo.files import visible_files
-
-Waveform = NDArray[np.float32]
 
 AUDIO_SUFFIXES = frozenset(
     ".wav .wave .flac .aif .aiff .aifc .au .caf .sph .w64 .mp3 .mp2 .m4a .m4b .aac .ogg .oga .opus .weba "
     ".amr .3gp .wma .webm .mp4 .mov .mkv .mka .avi .flv".split()
 )
-MIN_SECONDS = 0.1
-MAX_SECONDS = 3 * 3600
-SAMPLE_RATES = range(4_000, 768_001)
+MAX_SECONDS = 3 * 3600  # of a recording that is held in memory
 MAX_CHANNELS = 64
-SILENCE = 1e-4  # peak to peak: three steps of 16-bit audio, which is dither at most
-
-
-@dataclass(frozen=True)
-class Recording:
-    """Mono samples at the rate they were recorded at: finite, not silent and long enough to label."""
-
-    samples: Waveform
-    sample_rate: int
-
-    @property
-    def seconds(self) -> float:
-        return len(self.samples) / self.sample_rate
-
-    def at(self, sample_rate: int) -> Waveform:
-        if sample_rate == self.sample_rate:
-            return self.samples
-        # An offset would otherwise ring at both ends.
-        return soxr.resample(self.samples - self.samples.mean(), self.sample_rate, sample_rate)
+BLOCK_VALUES = 2**21  # a file with more samples than this, over all channels, is streamed
 
 
 def audio_files(folder: Path) -> list[Path]:
@@ -51,8 +29,39 @@ def audio_files(folder: Path) -> list[Path]:
 
 def read(path: str | os.PathLike[str], max_seconds: float = MAX_SECONDS) -> Recording:
     """Decode the first audio track of a file, whatever its name says that it is."""
+    blocks, seconds = [], 0.0
+    for block, rate in _blocks(path):
+        seconds += block.shape[1] / rate
+        if seconds > max_seconds:
+            raise AudioError(path, f"longer than {max_seconds / 60:g} minutes; cut it into parts")
+        blocks.append(block)
+    channels = np.concatenate(blocks, axis=1)
+    blocks.clear()
+    return checked(channels, rate, path)
+
+
+def stream(path: str | os.PathLike[str]) -> AnyRecording:
+    """As `read`, but for any length: a long file is decoded again for each pass over it."""
+    if not os.path.isfile(path):  # a pipe can be read only once
+        return read(path)
+    blocks = _blocks(path)
+    first, rate = next(blocks)
+    if next(blocks, None) is None:
+        return checked(first, rate, path)
+    blocks.close()
+    return checked_stream(partial(_samples, path), rate, path)
+
+
+def _samples(path: str | os.PathLike[str]) -> Iterator[Waveform]:
+    return (block for block, _ in _blocks(path))
+
+
+def _blocks(path: str | os.PathLike[str]) -> Generator[tuple[Waveform, int], None, None]:
+    """One or more blocks of [channels, samples], with their sample rate."""
     import av
 
+    frames: list[Waveform] = []
+    layout, values = None, 0
     try:
         with open(path, "rb") as file:
             opening = file.peek(64)
@@ -60,24 +69,23 @@ def read(path: str | os.PathLike[str], max_seconds: float = MAX_SECONDS) -> Reco
                 raise AudioError(path, "the file is empty")
             if opening.startswith(b"version https://git-lfs"):
                 raise AudioError(path, "a Git LFS pointer, not audio; run `git lfs pull` in its repository")
-            blocks, rates, seconds = [], set(), 0.0
-            for block, rate in _decode(file, path):
-                seconds += block.shape[1] / rate
-                if seconds > max_seconds:
-                    raise AudioError(path, f"longer than {max_seconds / 60:g} minutes; cut it into parts")
-                blocks.append(block)
-                rates.add(rate)
+            for frame, rate in _decode(file, path):
+                if (layout := layout or (rate, len(frame))) != (rate, len(frame)):
+                    raise AudioError(
+                        path, "its sample rate or channels change midway; save it again as one WAV file"
+                    )
+                if values >= BLOCK_VALUES:
+                    yield np.concatenate(frames, axis=1), rate
+                    frames, values = [], 0
+                frames.append(frame)
+                values += frame.size
     except av.FFmpegError as error:
         raise AudioError(path, f"not audio, or damaged ({error.strerror})") from error
     except OSError as error:
         raise AudioError(path, f"cannot be opened ({error.strerror})") from error
-    if not blocks:
+    if not frames:
         raise AudioError(path, "empty: it holds no audio samples")
-    if len(rates) > 1 or len({len(block) for block in blocks}) > 1:
-        raise AudioError(path, "its sample rate or channels change midway; save it again as one WAV file")
-    channels = np.concatenate(blocks, axis=1)
-    blocks.clear()
-    return _checked(channels, rates.pop(), path)
+    yield np.concatenate(frames, axis=1), rate
 
 
 def _decode(file: BinaryIO, path: object) -> Iterator[tuple[Waveform, int]]:
@@ -128,7 +136,7 @@ def from_array(array: Any, sample_rate: float) -> Recording:
         channels = channels.astype(
             np.int16 if -(2**15) <= channels.min() <= channels.max() < 2**15 else np.int32
         )
-    return _checked(_unit_floats(channels), round(sample_rate), "array")
+    return checked(_unit_floats(channels), round(sample_rate), "array")
 
 
 def _unit_floats(samples: NDArray[Any]) -> Waveform:
@@ -136,25 +144,3 @@ def _unit_floats(samples: NDArray[Any]) -> Waveform:
         return samples.astype(np.float32, copy=False)
     half = 2.0 ** (8 * samples.itemsize - 1)
     return samples.astype(np.float32) / np.float32(half) - np.float32(samples.dtype.kind == "u")
-
-
-def _checked(channels: Waveform, sample_rate: int, source: object) -> Recording:
-    if sample_rate not in SAMPLE_RATES:
-        raise AudioError(source, f"a sample rate of {sample_rate} Hz is outside 4,000 to 768,000 Hz")
-    if not np.isfinite(channels).all():
-        raise AudioError(source, "its samples are not finite (NaN or infinity)")
-    samples = _mix_down(channels)
-    if len(samples) >= MIN_SECONDS * sample_rate and np.ptp(samples) < SILENCE:
-        raise AudioError(source, "silent: it holds no sound")
-    if (seconds := len(trim_silence(samples, sample_rate)) / sample_rate) < MIN_SECONDS:
-        raise AudioError(source, f"too short: {seconds:.3f} s of sound, where {MIN_SECONDS} s is the least")
-    return Recording(samples, sample_rate)
-
-
-def _mix_down(channels: Waveform) -> Waveform:
-    if len(channels) == 1:
-        return np.ascontiguousarray(channels[0])
-    mix = channels.mean(axis=0)
-    levels = [channel.std() for channel in channels]
-    # Channels wired in opposite phase cancel; the loudest one alone is then the recording.
-    return mix if mix.std() * 2 * len(channels) > max(levels) else channels[np.argmax(levels)].copy()

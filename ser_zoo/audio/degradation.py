@@ -4,7 +4,8 @@ import numpy as np
 from scipy.signal import butter, sosfilt
 
 from ser_zoo.audio.augmentation import generator_for
-from ser_zoo.audio.decode import Recording, Waveform
+from ser_zoo.audio.chunks import Waveform
+from ser_zoo.audio.recording import Recording
 from ser_zoo.audio.silence import trim_silence
 
 TELEPHONE_RATE = 8_000

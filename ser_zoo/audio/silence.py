@@ -1,33 +1,64 @@
 """Telling sound from silence, relative to a recording's own level."""
 
+from collections.abc import Iterable, Iterator
+
 import numpy as np
 from numpy.typing import NDArray
+
+from ser_zoo.audio.chunks import Span, Waveform, in_multiples
 
 BLOCK_SECONDS = 0.02
 SILENCE_DB = 35  # below the loudest block
 PAUSE_BLOCKS = 20  # silence that lasts longer is a pause, and is shortened to twice the margin
 MARGIN_BLOCKS = 5
 CLICK_BLOCKS = 5  # sound that is briefer, and stands alone, is not speech
+CLICK_POWER = 100  # a click this much stronger than all sustained sound does not count as the loudest
 
 
 def audible(power: NDArray[np.float32], loudest: float) -> NDArray[np.bool_]:
     return power >= loudest * 10 ** (-SILENCE_DB / 10)
 
 
-def trim_silence(waveform: NDArray[np.float32], sample_rate: int) -> NDArray[np.float32]:
-    """Drop the silence at both ends and isolated clicks, and shorten long pauses."""
-    # Blocks are counted from the first sound, so that added digital silence changes nothing at all.
-    sounding = waveform != 0
-    waveform = waveform[sounding.argmax() : len(waveform) - sounding[::-1].argmax()]
+def _block_power(chunks: Iterable[Waveform], size: int) -> tuple[NDArray[np.float32], Span]:
+    """Blocks are counted from the first sound, so that added digital silence changes nothing at all."""
+    first = last = 0
+
+    def from_first_sound() -> Iterator[Waveform]:
+        nonlocal first, last
+        offset = 0
+        for chunk in chunks:
+            skipped = 0
+            if (sounding := chunk != 0).any():
+                if not last:
+                    skipped = int(sounding.argmax())
+                    first = offset + skipped
+                last = offset + len(chunk) - int(sounding[::-1].argmax())
+            if last:
+                yield chunk[skipped:]
+            offset += len(chunk)
+
+    blocks = (chunk for chunk in in_multiples(from_first_sound(), size) if len(chunk) >= size)
+    power = np.concatenate([np.zeros(0, np.float32), *(run.reshape(-1, size).var(axis=1) for run in blocks)])
+    return power[: (last - first) // size], (first, last)
+
+
+def spans_of_sound(chunks: Iterable[Waveform], sample_rate: int) -> list[Span]:
+    """What is left without the silence at both ends and isolated clicks, and with long pauses shortened."""
     size = round(BLOCK_SECONDS * sample_rate)
-    if len(waveform) < size * CLICK_BLOCKS:
-        return waveform
-    blocks = waveform[: len(waveform) // size * size].reshape(-1, size)
-    power = blocks.var(axis=1)
-    # A click far louder than the speech must not make the speech count as silence.
+    power, (first, last) = _block_power(chunks, size)
+    if len(power) < CLICK_BLOCKS:
+        return [(first, last)]
     sustained = np.partition(power, -CLICK_BLOCKS)[-CLICK_BLOCKS]
-    loud = np.flatnonzero(audible(power, min(power.max(), 100 * sustained) or power.max()))
+    loud = np.flatnonzero(audible(power, min(power.max(), CLICK_POWER * sustained) or power.max()))
     stretches = np.split(loud, np.flatnonzero(np.diff(loud) > PAUSE_BLOCKS) + 1)
     speech = [stretch for stretch in stretches if len(stretch) >= CLICK_BLOCKS] or [max(stretches, key=len)]
-    kept = np.concatenate([np.arange(run[0] - MARGIN_BLOCKS, run[-1] + MARGIN_BLOCKS + 1) for run in speech])
-    return blocks[kept[MARGIN_BLOCKS:-MARGIN_BLOCKS]].ravel()
+    blocks = np.array([(run[0] - MARGIN_BLOCKS, run[-1] + MARGIN_BLOCKS + 1) for run in speech])
+    return [
+        (start, stop)
+        for start, stop in (first + size * blocks.clip(speech[0][0], speech[-1][-1] + 1)).tolist()
+    ]
+
+
+def trim_silence(waveform: Waveform, sample_rate: int) -> Waveform:
+    spans = spans_of_sound([waveform], sample_rate)
+    return np.concatenate([waveform[start:stop] for start, stop in spans]) if waveform.any() else waveform

@@ -23,6 +23,8 @@ COMMANDS = {
     "evaluate": ("evaluate", "Score a model or a run on another corpus, or under noise."),
     "compare": ("compare", "Set runs side by side, with paired significance tests."),
     "explain": ("explain", "Draw a clip's decompositions, and what a model attends to."),
+    "export": ("export", "Write a model as ONNX, from waveform to probabilities."),
+    "app": ("app", "Start the dashboard, on this computer only."),
 }
 
 

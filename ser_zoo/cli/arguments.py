@@ -7,9 +7,10 @@ from ser_zoo.errors import UserError
 
 
 class Parser(argparse.ArgumentParser):
-    def __init__(self, command: str, summary: str, formats: tuple[str, ...]) -> None:
+    def __init__(self, command: str, summary: str, formats: tuple[str, ...] = ()) -> None:
         super().__init__(prog=f"ser-zoo {command}", description=summary)
-        self.add_argument("--format", choices=formats, default="table", help="How to print the result.")
+        if formats:
+            self.add_argument("--format", choices=formats, default="table", help="How to print the result.")
 
     def error(self, message: str) -> NoReturn:
         raise UserError(f"{message}\nSee `{self.prog} --help` for the options.")

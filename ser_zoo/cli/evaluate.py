@@ -27,6 +27,13 @@ def _parser(summary: str) -> Parser:
     parser.add_argument("--telephone", action="store_true", help="Also score through a telephone band.")
     parser.add_argument("--gain", type=float, nargs="+", default=[], metavar="DB", help="Changes of level.")
     parser.add_argument(
+        "--enrol",
+        type=int,
+        default=0,
+        metavar="N",
+        help="Also score after enrolling each speaker on N clips.",
+    )
+    parser.add_argument(
         "--out", type=Path, metavar="DIR", help="A new folder for scores.csv and predictions.csv."
     )
     return parser
@@ -47,6 +54,7 @@ def evaluate_command(arguments: list[str], summary: str) -> None:
     arguments, corpus_options = _split_off_corpus_options(arguments)
     options = _parser(summary).parse_args(arguments)
     require(options.noise or not options.snr, "--snr needs --noise, a folder of noise recordings")
+    require(options.enrol >= 0, "--enrol takes a number of clips")
     if options.out and options.out.exists():
         require(
             options.out.is_dir() and not any(options.out.iterdir()),
@@ -55,16 +63,17 @@ def evaluate_command(arguments: list[str], summary: str) -> None:
 
     from ser_zoo.evaluation import evaluate
     from ser_zoo.evaluation.compare import readable
+    from ser_zoo.evaluation.conditions import conditions
     from ser_zoo.evaluation.run import write_table
 
-    under = evaluate.conditions(options.noise, options.snr or [0, 5, 10], options.telephone, options.gain)
+    under = conditions(options.noise, options.snr or [0, 5, 10], options.telephone, options.gain)
     tasks, protocol = evaluate.plan(options.source or options.model, options.data, corpus_options)
     left_out: dict[str, Any] = {
         "speakers": sorted({speaker for task in tasks for speaker in task.speakers_left_out}),
         "labels": sorted({label for task in tasks for label in task.labels_left_out}),
         "clips": max(task.clips_left_out for task in tasks),
     }
-    predictions = evaluate.predict(tasks, under)
+    predictions = evaluate.predict(tasks, under, options.enrol)
     scores = evaluate.scores(predictions, protocol)
     if options.out:
         write_table(options.out / "predictions.csv", predictions)

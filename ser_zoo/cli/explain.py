@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 from ser_zoo.cli.arguments import Parser
 from ser_zoo.errors import require
@@ -16,6 +17,7 @@ def explain_command(arguments: list[str], summary: str) -> None:
     parser.add_argument(
         "--out", type=Path, help="A .png file, or a folder. By default <FILE>-explained.png here."
     )
+    parser.add_argument("--text", default="", help="What is said, in English: adds the pitch of each word.")
     options = parser.parse_args(arguments)
     out = options.out or Path()
     if out.is_dir() or not out.suffix:
@@ -28,14 +30,18 @@ def explain_command(arguments: list[str], summary: str) -> None:
     from ser_zoo.recognizer.model_file import load
 
     model = load(options.model)
-    explanation = explain(model, audio.read(options.path))
+    explanation = explain(model, audio.read(options.path), options.text)
     label, probabilities = explanation.prediction.label, explanation.prediction.probabilities
     title = printable(f"{options.path.name}: {label} ({percent(probabilities[label])}%), by {model.family}")
     with plots.style():
         write_bytes(out, plots.png(explain_plot.draw(explanation), title))
     gates = {name: float(values.mean()) for name, values in explanation.gates.items()}
     if options.format == "json":
-        result = {"path": str(options.path), "label": label, "probabilities": probabilities}
+        result: dict[str, Any] = {"path": str(options.path), "label": label, "probabilities": probabilities}
+        if tree := explanation.tree:
+            result["tree"] = {"path": tree.path, "labels": tree.labels, "counts": tree.counts.tolist()}
+        if explanation.words:
+            result["words"] = explanation.words.words
         print(json.dumps(result | {"gates": gates, "picture": str(out)}, indent=2))
     else:
         print(

@@ -1,33 +1,19 @@
 """`ser-zoo fit`, `validate`, `test`, `crossval` and `search`: the commands that take a config."""
 
-import logging
 import shlex
-import traceback
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import torch
-from lightning.fabric.utilities.exceptions import MisconfigurationException
-from lightning.pytorch.utilities.exceptions import SIGTERMException
-
 from ser_zoo.data.splits import describe
 from ser_zoo.errors import UserError, require
-from ser_zoo.evaluation import fitting, recipes, search, wording
+from ser_zoo.evaluation import crossval, fitting, recipes, search, wording
+from ser_zoo.evaluation.engine import lightning_tamed
 from ser_zoo.evaluation.experiment import Experiment
 from ser_zoo.evaluation.run import Run
+from ser_zoo.evaluation.spread import Spread
 from ser_zoo.evaluation.training import score_checkpoint
 from ser_zoo.tables import percent, print_table, printable
-
-# Lightning's advice on things that are deliberate here.
-EXPECTED_WARNINGS = (
-    ".*does not have many workers",
-    ".*configure_optimizers. returned .None",
-    ".*smaller than the logging interval",
-    "Checkpoint directory .* exists",
-    ".*isinstance.treespec, LeafSpec",
-)
 
 
 @contextmanager
@@ -39,23 +25,8 @@ def _experiment(command: str, arguments: list[str], summary: str) -> Iterator[Ex
         informs or any(argument.startswith(("--config=", "--model")) for argument in expanded),
         f"{command} needs --config: a run's config.yaml, a YAML file of your own, or one of {names}",
     )
-    for name in ("lightning.pytorch", "lightning.fabric"):
-        logging.getLogger(name).setLevel(logging.WARNING)
-    with warnings.catch_warnings():
-        for message in EXPECTED_WARNINGS:
-            warnings.filterwarnings("ignore", message)
-        try:
-            yield Experiment(expanded, command, f"{summary} --config takes a YAML file or one of {names}.")
-        except torch.OutOfMemoryError as error:
-            raise UserError("the GPU is out of memory; lower --data.batch_size") from error
-        except (MisconfigurationException, ValueError, RuntimeError) as error:
-            # These two libraries check their own options. An error from anywhere else is a fault of ours.
-            *_, (frame, _) = traceback.walk_tb(error.__traceback__)
-            if not frame.f_globals.get("__name__", "").startswith(("lightning.", "torch.optim")):
-                raise
-            raise UserError(" ".join(str(error).split())) from error
-        except SIGTERMException:
-            raise SystemExit(143) from None  # Lightning's own exit would report success
+    with lightning_tamed():
+        yield Experiment(expanded, command, f"{summary} --config takes a YAML file or one of {names}.")
 
 
 def _path(text: str | None) -> Path | None:
@@ -66,6 +37,8 @@ def fit_command(arguments: list[str], summary: str) -> None:
     with _experiment("fit", arguments, summary) as experiment:
         options = experiment.config
         run = fitting.fit(experiment, _path(options.out), _path(options.ckpt_path), options.wandb)
+    if not experiment.trainer.is_global_zero:
+        return
     _print_summary(run)
     print(f"Model:  {run.model}")
     if run.metrics["synthetic"]:
@@ -82,8 +55,10 @@ def crossval_command(arguments: list[str], summary: str, command: str = "crossva
                 search.candidates(experiment),
                 "search needs a grid, such as --grid '{model.svm.c: [1, 3, 10]}'",
             )
-        run = fitting.crossval(experiment, _path(options.out), options.seeds, options.wandb)
-    _print_summary(run)
+        spread = Spread(options.jobs, options.ray, options.task)
+        run = crossval.crossval(experiment, _path(options.out), options.seeds, options.wandb, spread)
+    if options.task is None:
+        _print_summary(run)
 
 
 def search_command(arguments: list[str], summary: str) -> None:
@@ -117,6 +92,8 @@ def _print_summary(run: Run) -> None:
     print(wording.heading(metrics))
     print(f"{metrics['clips']} test clips by {metrics['speakers'] or 'unnamed'} speakers\n")
     print_table(wording.headline_rows(metrics))
+    if "windows" in metrics:
+        print(f"\n{wording.per_window(metrics)}")
     if run.has("search"):
         trials = run.table("search")
         print()

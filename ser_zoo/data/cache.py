@@ -13,7 +13,7 @@ from ser_zoo.audio import Framing
 from ser_zoo.audio.augmentation import Augmentation
 from ser_zoo.data.clip import Clip
 from ser_zoo.data.inspection import audio_digest
-from ser_zoo.errors import require
+from ser_zoo.errors import UserError, require
 from ser_zoo.files import atomic, cache_folder
 from ser_zoo.frontends.base import Features, FrontEnd
 
@@ -24,6 +24,8 @@ class FeatureCache:
     def __init__(
         self, framing: Framing, front_ends: Sequence[FrontEnd], augmentation: Augmentation | None = None
     ) -> None:
+        for front_end in front_ends:
+            front_end.check(framing)
         self.framing = framing
         self.front_ends = front_ends
         self.augmentation = augmentation
@@ -40,7 +42,7 @@ class FeatureCache:
         """For each front end, the features of the clip's windows."""
         results, windows = [], None
         for front_end, folder in zip(self.front_ends, self.folders, strict=True):
-            entry = folder / clip.audio_digest[:2] / f"{clip.audio_digest}.npz"
+            entry = self._entry(folder, clip)
             features = _load(entry)
             if features is None:
                 windows = windows or self._windows(clip)
@@ -51,10 +53,19 @@ class FeatureCache:
             results.append(features)
         return tuple(results)
 
+    def _entry(self, folder: Path, clip: Clip) -> Path:
+        words = (
+            f"-{hashlib.sha256(clip.text.encode()).hexdigest()[:8]}" if self.framing.cut == "words" else ""
+        )
+        return folder / clip.audio_digest[:2] / f"{clip.audio_digest}{words}.npz"
+
     def _windows(self, clip: Clip) -> list[audio.Waveform]:
         recording = audio.read(clip.path)
         require(audio_digest(recording) == clip.audio_digest, f"{clip.path} changed during the run")
-        windows = self.framing.windows(recording)
+        try:
+            windows = self.framing.windows(recording, clip.text)
+        except UserError as error:
+            raise UserError(f"{clip.path}: {error}") from error
         if self.augmentation:
             return [self.augmentation(window, self.framing.sample_rate) for window in windows]
         return windows

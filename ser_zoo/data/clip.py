@@ -23,6 +23,7 @@ class Clip:
     sex: str = ""
     intensity: str = ""
     sentence: str = ""
+    text: str = ""  # what is said, where that is known
     # Known once the audio has been inspected:
     seconds: float = 0.0
     audio_digest: str = ""  # of the decoded samples, so a lossless copy has the same one

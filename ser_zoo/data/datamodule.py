@@ -17,16 +17,18 @@ from torch.utils.data import DataLoader, Sampler
 from ser_zoo.data.cache import FeatureCache
 from ser_zoo.data.clip import Clip, Corpus, clean_name, digest_of, speaker_key, valid_text
 from ser_zoo.data.download import Archive, LooseFiles, download, is_present
-from ser_zoo.data.feature_set import FeatureSet
+from ser_zoo.data.feature_set import FeatureSet, Resident
 from ser_zoo.data.inspection import Totals, differences, inspect, without_contradictions
 from ser_zoo.data.oversampling import Oversampled
 from ser_zoo.data.splits import Protocol, Split, make_splits
 from ser_zoo.errors import UserError, require
 from ser_zoo.files import corpora_folder
-from ser_zoo.recognizer.recognizer import Provenance
+from ser_zoo.parallel import on_all_cores
+from ser_zoo.recognizer.provenance import Provenance
 
 MAX_LABELS = 200
 MAX_PASSES = 4  # over a small training set, in one epoch
+RESIDENT_BYTES = 2**31  # a training set up to this size stays on the GPU
 
 
 class CorpusData(LightningDataModule):
@@ -85,7 +87,7 @@ class CorpusData(LightningDataModule):
         self.labels = labels
         self.merge = {clean_name(old): clean_name(new) for old, new in (merge or {}).items()}
         self.batch_size = batch_size
-        self._features: dict[str, FeatureSet] = {}
+        self._features: dict[tuple[str, int], FeatureSet] = {}
 
     def find(self, root: Path) -> Corpus:
         """The clips that the files' names or tables describe. This is all that a corpus must define."""
@@ -172,33 +174,49 @@ class CorpusData(LightningDataModule):
     def setup(self, stage: str) -> None:
         assert self.trainer is not None
         model: Any = self.trainer.lightning_module
-        self.caches = [
-            FeatureCache(model.framing, model.front_ends, copy) for copy in (None, *model.augmentations)
-        ]
+        self.caches = _caches(model)
         self.classes = model.labels or self.classes
         self.smote, self.epoch_windows = model.smote, model.epoch_windows
         self._features.clear()
         self.__dict__.pop("training_set", None)  # it may be another model's
 
-    def features(self, part: str) -> FeatureSet:
-        """The clips of "train", "val" or "test", as they were recorded."""
-        if part not in self._features:
-            self._features[part] = FeatureSet(self.split.parts()[part], self.caches[:1], self.classes)
-        return self._features[part]
+    def fill_cache(self, model: Any) -> None:
+        clips, caches = self.corpus.clips, _caches(model)
+        on_all_cores(lambda clip: [len(cache[clip]) for cache in caches], clips, "Features")
+
+    def feature_shape(self, model: Any) -> tuple[int, ...]:
+        """Of one window, from the model's first front end."""
+        return FeatureCache(model.framing, model.front_ends[:1])[self.split.train[0]][0].shape[1:]
+
+    def features(self, part: str, augmented: bool = False) -> FeatureSet:
+        """The clips of "train", "val" or "test": as they were recorded, or with their copies for training."""
+        caches = self.caches if augmented else self.caches[:1]
+        if (key := (part, len(caches))) not in self._features:
+            self._features[key] = FeatureSet(self.split.parts()[part], caches, self.classes)
+        return self._features[key]
 
     @cached_property
     def training_set(self) -> FeatureSet | Oversampled:
         """The training clips with their augmented copies and blends, which are never scored."""
-        plain = len(self.caches) == 1
-        features = (
-            self.features("train") if plain else FeatureSet(self.split.train, self.caches, self.classes)
-        )
+        features = self.features("train", augmented=True)
         return Oversampled(features, self.run_seed) if self.smote else features
 
     def train_dataloader(self) -> DataLoader[Any]:
         features = self.training_set
         passes = min(MAX_PASSES, max(1, round(self.epoch_windows / len(features))))
-        return _loader(features, ShuffledBatches(len(features), self.batch_size, self.run_seed, passes))
+        batches = ShuffledBatches(len(features), self.batch_size, self.run_seed, passes, *self._place)
+        assert self.trainer is not None
+        device = self.trainer.strategy.root_device
+        window_bytes = sum(values.nbytes for values in features[np.arange(1)].inputs)
+        if device.type != "cpu" and len(features) * window_bytes <= RESIDENT_BYTES:
+            return _loader(Resident(features[np.arange(len(features))], device), batches)
+        return _loader(features, batches)
+
+    @property
+    def _place(self) -> tuple[int, int]:
+        """This process's rank, and the number of processes in the fit."""
+        assert self.trainer is not None
+        return self.trainer.global_rank, self.trainer.world_size
 
     def val_dataloader(self) -> DataLoader[Any]:
         return self._scoring_loader("val")
@@ -207,8 +225,17 @@ class CorpusData(LightningDataModule):
         return self._scoring_loader("test")
 
     def _scoring_loader(self, part: str) -> DataLoader[Any]:
-        features = self.features(part)
-        return _loader(features.clip_ranges(self.batch_size), collate_fn=features.whole_clips)
+        features, (rank, ranks) = self.features(part), self._place
+        # Every rank takes as many steps, so a share may be empty; no clip is repeated to fill it.
+        shares = [
+            clips[len(clips) * rank // ranks : len(clips) * (rank + 1) // ranks]
+            for clips in features.clip_ranges(self.batch_size)
+        ]
+        return _loader(shares, collate_fn=features.whole_clips)
+
+
+def _caches(model: Any) -> list[FeatureCache]:
+    return [FeatureCache(model.framing, model.front_ends, copy) for copy in (None, *model.augmentations)]
 
 
 def _keep(clips: list[Clip], option: str, attribute: str, wanted: list[Any] | None) -> list[Clip]:
@@ -232,9 +259,16 @@ def _loader(dataset: Any, sampler: Sampler[Any] | None = None, **options: Any) -
 
 
 class ShuffledBatches(Sampler[NDArray[np.intp]]):
-    """Batches of nearly equal size, in an order fixed by the seed and the epoch."""
+    """Batches of nearly equal size, in an order fixed by the seed and the epoch. Ranks share each batch."""
 
-    def __init__(self, windows: int, size: int, seed: int, passes: int) -> None:
+    def __init__(
+        self, windows: int, size: int, seed: int, passes: int, rank: int = 0, ranks: int = 1
+    ) -> None:
+        smallest = windows // math.ceil(windows / size)
+        require(
+            smallest >= ranks, f"a batch of {smallest} cannot feed {ranks} devices; raise --data.batch_size"
+        )
+        self.share = slice(rank, None, ranks)
         self.windows = windows
         self.size = size
         self.seed = seed
@@ -250,4 +284,5 @@ class ShuffledBatches(Sampler[NDArray[np.intp]]):
     def __iter__(self) -> Iterator[NDArray[np.intp]]:
         random = np.random.default_rng([self.seed, self.epoch])
         for _ in range(self.passes):
-            yield from np.array_split(random.permutation(self.windows), len(self) // self.passes)
+            for batch in np.array_split(random.permutation(self.windows), len(self) // self.passes):
+                yield batch[self.share]

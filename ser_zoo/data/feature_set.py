@@ -10,7 +10,7 @@ from ser_zoo.data.cache import FeatureCache
 from ser_zoo.data.clip import Clip
 from ser_zoo.frontends.base import Features
 from ser_zoo.parallel import on_all_cores
-from ser_zoo.recognizer.recognizer import Batch
+from ser_zoo.recognizer.recognizer import Batch, Recognizer
 
 MEMORY_BYTES = 2**29  # per set of clips; what does not fit is read from disk when it is needed
 
@@ -33,6 +33,10 @@ class FeatureSet:
         self.first_windows = np.concatenate([[0], counts.cumsum()])
         self.owners = np.repeat(np.arange(len(self.clips)), counts)
         self.window_targets = self.targets[self.owners]
+
+    @classmethod
+    def for_scoring(cls, recognizer: Recognizer, clips: Sequence[Clip]) -> "FeatureSet":
+        return cls(clips, [FeatureCache(recognizer.framing, recognizer.front_ends)], recognizer.labels)
 
     def _fill(self, clip: int) -> int:
         features = self._features(clip)
@@ -71,3 +75,18 @@ class FeatureSet:
 
     def batches(self, size: int = 64) -> Iterator[Batch]:
         return map(self.whole_clips, self.clip_ranges(size))
+
+
+class Resident:
+    """A training set held whole on a device, so that a step copies nothing but its indices."""
+
+    def __init__(self, whole: Batch, device: torch.device) -> None:
+        self.whole = whole.to(device)
+
+    def __len__(self) -> int:
+        return len(self.whole.targets)
+
+    def __getitem__(self, windows: NDArray[np.intp]) -> Batch:
+        rows = torch.from_numpy(windows).to(self.whole.targets.device)
+        inputs = tuple(values[rows] for values in self.whole.inputs)
+        return Batch(inputs, self.whole.owners[: len(rows)], self.whole.targets[rows])

@@ -8,6 +8,7 @@ from typing import Literal
 
 from ser_zoo.data.clip import Clip, speaker_key
 from ser_zoo.errors import UserError, require
+from ser_zoo.recognizer.provenance import Provenance
 
 Protocol = Literal[
     "speaker-kfold", "loso", "speaker-holdout", "given", "random-kfold", "random-holdout", "no-test"
@@ -33,6 +34,12 @@ def speakers_overlap(protocol: str) -> bool:
 def describe(protocol: str) -> str:
     """The protocol as it must stand beside any score."""
     return f"{protocol} ({'speakers overlap' if speakers_overlap(protocol) else 'unseen speakers'})"
+
+
+def speakers_heard(origin: Provenance, clips: Sequence[Clip], protocol: str) -> list[str]:
+    """Who among these a model has met: by a clip or, unless the protocol lets speakers overlap, by name."""
+    voices, audio = set() if speakers_overlap(protocol) else set(origin.speakers), set(origin.audio)
+    return sorted({c.speaker or c.id for c in clips if c.voice in voices or c.fingerprint in audio})
 
 
 def make_splits(

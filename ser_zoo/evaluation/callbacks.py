@@ -14,7 +14,7 @@ from lightning.pytorch.plugins.io import TorchCheckpointIO
 from ser_zoo.errors import UserError, require
 from ser_zoo.files import write_bytes
 from ser_zoo.progress import progress
-from ser_zoo.recognizer.registry import check_format
+from ser_zoo.recognizer.registry import upgraded
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
@@ -27,8 +27,7 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
         raise UserError(
             f"{path} is not a ser-zoo checkpoint, or is damaged; use a run's last.ckpt"
         ) from error
-    check_format(description, path)
-    return checkpoint
+    return checkpoint | {"recognizer": json.dumps(upgraded(description, path))}
 
 
 class SafeCheckpointIO(TorchCheckpointIO):
@@ -53,7 +52,8 @@ class SaveLast(ModelCheckpoint):
         return {}  # Lightning's would put this machine's folder names into the checkpoint
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if (start := time.monotonic()) >= self.due:
+        start = time.monotonic()
+        if trainer.strategy.broadcast(start >= self.due):  # all ranks take part in saving
             trainer.save_checkpoint(self.path, weights_only=False)
             self.due = start + 20 * (time.monotonic() - start)
 
@@ -67,7 +67,14 @@ class TrainingProgress(ProgressBar):
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         steps = trainer.estimated_stepping_batches
         total = steps if 0 < steps < float("inf") else None
-        self.bar = progress(None, "Training", total=total, initial=trainer.global_step, unit="step")
+        self.bar = progress(
+            None,
+            "Training",
+            total=total,
+            initial=trainer.global_step,
+            unit="step",
+            disable=not trainer.is_global_zero,
+        )
 
     def on_train_batch_end(self, trainer: Trainer, *_: Any, **__: Any) -> None:
         self.bar.update(trainer.global_step - self.bar.n)

@@ -1,8 +1,9 @@
 """Score saved models on other speech, or on degraded speech."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +11,12 @@ import numpy as np
 import pandas as pd
 
 from ser_zoo import audio
-from ser_zoo.audio import Recording, degradation
 from ser_zoo.data import CorpusData
 from ser_zoo.data.clip import Clip
+from ser_zoo.data.feature_set import FeatureSet
 from ser_zoo.errors import require
 from ser_zoo.evaluation import recipes, wording
+from ser_zoo.evaluation.conditions import Conditions
 from ser_zoo.evaluation.experiment import corpus_from
 from ser_zoo.evaluation.metrics import Outcomes, interval, join_predictions, predictions_table
 from ser_zoo.evaluation.run import Run
@@ -22,32 +24,6 @@ from ser_zoo.parallel import on_all_cores
 from ser_zoo.progress import notice
 from ser_zoo.recognizer import model_file, registry
 from ser_zoo.recognizer.recognizer import Recognizer
-
-Conditions = dict[str, Callable[[Recording], Recording]]
-
-
-def conditions(
-    noise: Path | None, snrs: Sequence[float], telephone: bool, gains: Sequence[float]
-) -> Conditions:
-    """Clean speech, then each degradation that is asked for, by name."""
-    require(all(abs(level) <= 120 for level in (*snrs, *gains)), "--snr and --gain take from -120 to 120 dB")
-    found: Conditions = {"clean": lambda speech: speech}
-    if noise:
-        files = [noise] if noise.is_file() else audio.audio_files(noise)
-        require(files, f"--noise {noise} holds no audio files")
-        unique = len({path.stem for path in files}) == len(files)
-        for path in files:
-            at_rate = cache(audio.read(path).at)
-            for snr in snrs:
-                name = f"{path.stem if unique else path.relative_to(noise)} at {snr:g} dB SNR"
-                found[name] = partial(_add_noise, noise_at=at_rate, snr=snr)
-    if telephone:
-        found["telephone"] = degradation.telephone
-    return found | {f"level {gain:+g} dB": partial(degradation.change_level, gain_db=gain) for gain in gains}
-
-
-def _add_noise(speech: Recording, noise_at: Callable[[int], audio.Waveform], snr: float) -> Recording:
-    return degradation.add_noise(speech, noise_at(speech.sample_rate), snr)
 
 
 @dataclass
@@ -125,24 +101,59 @@ def plan(source: str | None, corpus: str | None, options: Sequence[str] = ()) ->
     return tasks, protocol + (", synthetic voices" if data.corpus.is_synthetic else "")
 
 
-def _hear(clip: Clip, recognizer: Recognizer, labels: list[str], under: Conditions) -> list[Any]:
+def _degraded(clip: Clip, recognizer: Recognizer, under: Conditions) -> list[list[float]]:
     speech = audio.read(clip.path)
-    results = [recognizer.predict(degrade(speech)).probabilities for degrade in under.values()]
-    rows = np.array([[result[label] for label in labels] for result in results]) + 1e-30
-    return list(rows / rows.sum(axis=1, keepdims=True))
+    results = recognizer.predict_recordings((degrade(speech) for degrade in under.values()), text=clip.text)
+    return [list(result.probabilities.values()) for result in results if result]
 
 
-def predict(tasks: Sequence[Task], under: Conditions) -> pd.DataFrame:
-    """A predictions table with a `condition` column."""
+def _set_aside(clips: list[Clip], count: int) -> dict[str, tuple[list[Clip], list[Clip]]]:
+    """Per speaker, the clips that enrol them and the clips that are scored. Labels play no part."""
+    require(all(clip.speaker for clip in clips), "--enrol needs a speaker for every clip")
+    by_speaker = defaultdict(list)
+    for clip in sorted(clips, key=lambda clip: clip.audio_digest):  # as good as a shuffle
+        by_speaker[clip.speaker].append(clip)
+    parts = {}
+    for speaker, own in by_speaker.items():
+        enrolling = {clip.audio_digest for clip in own[:count]}
+        parts[speaker] = own[:count], [clip for clip in own if clip.audio_digest not in enrolling]
+        require(parts[speaker][1], f"speaker {speaker} has only {len(own)} clips; lower --enrol")
+    return parts
+
+
+def _clean(recognizer: Recognizer, clips: list[Clip]) -> list[list[float]]:
+    return recognizer.probabilities(FeatureSet.for_scoring(recognizer, clips).batches()).tolist()
+
+
+def _enrolled(recognizer: Recognizer, enrolling: list[Clip]) -> Recognizer:
+    voice = FeatureSet.for_scoring(recognizer, enrolling).whole_clips(range(len(enrolling)))
+    return recognizer.normalised_to(voice.inputs)
+
+
+def predict(tasks: Sequence[Task], under: Conditions, enrol: int = 0) -> pd.DataFrame:
+    """A predictions table with a `condition` column. Clips that enrol a speaker are scored under none."""
     parts = []
     for number, task in enumerate(tasks, 1):
         recognizer = model_file.load(task.model)
+        voices = _set_aside(task.clips, enrol).values() if enrol else []
+        clips = [clip for _, scored in voices for clip in scored] or task.clips
+        found: dict[str, Any] = {"clean": _clean(recognizer, clips)}
+        if enrol:
+            found[f"enrolled on {enrol} clips"] = [
+                row
+                for enrolling, scored in voices
+                for row in _clean(_enrolled(recognizer, enrolling), scored)
+            ]
+        if under:
+            hear = partial(_degraded, recognizer=recognizer, under=under)
+            heard = on_all_cores(hear, clips, f"Model {number}/{len(tasks)}")
+            found |= zip(under, zip(*heard, strict=True), strict=True)
         labels = task.labels or recognizer.labels
-        hear = partial(_hear, recognizer=recognizer, labels=labels, under=under)
-        heard = on_all_cores(hear, task.clips, f"Model {number}/{len(tasks)}")
-        for name, rows in zip(under, zip(*heard, strict=True), strict=True):
+        for name, rows in found.items():
+            shared = np.array(rows)[:, list(map(recognizer.labels.index, labels))] + 1e-30
+            chances = (shared / shared.sum(axis=1, keepdims=True)).tolist()
             parts.append(
-                predictions_table(task.clips, labels, rows, task.seed, task.fold).assign(condition=name)
+                predictions_table(clips, labels, chances, task.seed, task.fold).assign(condition=name)
             )
     return join_predictions(parts)
 

@@ -4,6 +4,7 @@ import json
 import re
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, NoReturn
 
 import yaml
@@ -11,13 +12,17 @@ from lightning import Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.callbacks import Checkpoint, ProgressBar
 from lightning.pytorch.cli import LightningArgumentParser, LightningCLI
+from lightning.pytorch.plugins.environments import LightningEnvironment
+from lightning.pytorch.strategies import DDPStrategy
 
 from ser_zoo.data import CorpusData
+from ser_zoo.data.splits import speakers_heard
 from ser_zoo.errors import UserError, require
 from ser_zoo.evaluation import recipes
 from ser_zoo.evaluation.callbacks import SafeCheckpointIO, TrainingProgress
 from ser_zoo.evaluation.settings import with_absolute_paths
 from ser_zoo.models import EmotionModel
+from ser_zoo.recognizer import model_file
 
 Grid = dict[str, list[Any]]
 
@@ -103,10 +108,24 @@ class Experiment(LightningCLI):
             parser.add_argument("--wandb", type=str | None, help="Log to this Weights & Biases project.")
         if self.command in ("crossval", "search"):
             parser.add_argument(
+                "--jobs", type=int, default=1, help="Run this many folds at once, on cores or GPUs."
+            )
+            parser.add_argument(
+                "--ray", type=str | None, help="Run folds on the Ray cluster at this address, or auto."
+            )
+            parser.add_argument(
+                "--task",
+                type=int | None,
+                help="Run only this fold of the whole list, from 0: for a job array.",
+            )
+            parser.add_argument(
                 "--seeds", type=int, default=1, help="Repeat with this many consecutive seeds."
             )
         else:
             parser.add_argument("--ckpt_path", type=str | None, help="A run's last.ckpt.")
+        parser.add_argument(
+            "--init", type=str | None, help="Start from this pretrained model or model file, with any labels."
+        )
         parser.add_argument(
             "--grid",
             type=Grid | list[Grid] | None,
@@ -132,8 +151,25 @@ class Experiment(LightningCLI):
         saves = options.enable_checkpointing or any(
             isinstance(callback, Checkpoint) for callback in callbacks
         )
+        overrides["use_distributed_sampler"] = False  # it would repeat clips; the DataModule deals them out
+        if self.command in ("validate", "test"):  # a config may come from a fit on several devices
+            overrides |= dict(devices=1, num_nodes=1, strategy="auto")
+        if options.devices == 1 and options.num_nodes == 1 and not options.plugins:
+            overrides["plugins"] = [
+                LightningEnvironment()
+            ]  # the tasks of a job array are not ranks of one fit
         trainer = super().instantiate_trainer(callbacks=callbacks, enable_checkpointing=saves, **overrides)
-        require(trainer.world_size == 1, "a fit runs on one device; set --trainer.devices 1")
+        if trainer.world_size > 1:
+            one_device = (
+                "runs on one device; set --trainer.devices 1, and spread folds with `crossval --jobs`"
+            )
+            require(self.command == "fit", f"each fold of {self.command} {one_device}")
+            require(not self.config.grid, f"a search {one_device}")
+            require(self.model.needs_epochs, f"a model without epochs {one_device}")
+            require(
+                isinstance(trainer.strategy, DDPStrategy) and trainer.strategy._start_method == "popen",
+                "several devices need --trainer.strategy ddp",
+            )
         require(
             trainer.precision == "32-true" or trainer.precision.endswith("-mixed"),
             "--trainer.precision must be 32, 16-mixed or bf16-mixed: a model file holds float32 weights",
@@ -149,9 +185,19 @@ class Experiment(LightningCLI):
         require(optimizer or not self.config.get("lr_scheduler"), "--lr_scheduler needs --optimizer")
         require(self.model.needs_epochs or not optimizer, "this model has no use for --optimizer")
         self.model.build(self.datamodule)
+        if self.config.init:
+            source = model_file.load(self.config.init)
+            heard = speakers_heard(source.provenance, self.datamodule.split.test, self.datamodule.protocol)
+            require(
+                not heard,
+                f"--init {self.config.init} was trained on the test speakers {', '.join(heard[:8])}, "
+                "so the score would leak.\n"
+                "Start from another model, or train without a test set: --data.protocol no-test",
+            )
+            self.model.start_from(source)
         super()._add_configure_optimizers_method_to_model(None)
 
-    @property
+    @cached_property
     def settings(self) -> dict[str, Any]:
         """The resolved config, which describes the same run from any working directory."""
         config = self.config.clone()

@@ -8,9 +8,20 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ser_zoo.audio import Recording, Waveform
-from ser_zoo.frontends import FeatureImage, FrontEnd, FrozenVgg, HarmonicPercussiveImage, LogMel, ModeImage
+from ser_zoo.evaluation import explain_tree, explain_words
+from ser_zoo.frontends import (
+    AcousticFeatures,
+    FeatureImage,
+    FrontEnd,
+    FrozenVgg,
+    HarmonicPercussiveImage,
+    LogMel,
+    ModeImage,
+)
 from ser_zoo.networks.cnn import LogMelCnn
 from ser_zoo.networks.fusion import GatedFusion
+from ser_zoo.networks.soft_tree import LstmSoftTree
+from ser_zoo.networks.trees import Trees
 from ser_zoo.networks.vgg import VggTrunk
 from ser_zoo.recognizer.recognizer import Prediction, Recognizer
 
@@ -36,15 +47,18 @@ class Explanation:
     unused: set[type]  # the front ends that are drawn, though this model does not use them
     gates: dict[str, NDArray[np.float32]]  # per branch, each value's gate
     grad_cam: dict[str, tuple[NDArray[np.float32], NDArray[np.float32]]]  # per input, the image and its heat
+    tree: explain_tree.TreeView | None
+    words: explain_words.WordsView | None
+    importances: dict[str, float]  # of a forest's or boosting's named features
 
 
 def _image_of(front_end: FrontEnd) -> FrontEnd:
     return front_end.image if isinstance(front_end, FrozenVgg) else front_end
 
 
-def explain(recognizer: Recognizer, recording: Recording) -> Explanation:
-    prediction, framing = recognizer.predict(recording), recognizer.framing
-    target, windows = recognizer.labels.index(prediction.label), framing.windows(recording)
+def explain(recognizer: Recognizer, recording: Recording, text: str = "") -> Explanation:
+    prediction, framing = recognizer.predict(recording, text=text), recognizer.framing
+    target, windows = recognizer.labels.index(prediction.label), framing.windows(recording, text)
     with torch.no_grad():
         support = [
             float(recognizer(*recognizer.features([window])).softmax(1)[0, target]) for window in windows
@@ -65,6 +79,7 @@ def explain(recognizer: Recognizer, recording: Recording) -> Explanation:
     parts, *parts_input = view(HarmonicPercussiveImage(), 16_000, 4.0)
     maps, *maps_input = view(FeatureImage(), 88_200, 2.9)
     before = maps.before_vmd(*maps_input)
+    network = recognizer.network
     gates, grad_cam = _look_inside(recognizer, window, target)
     return Explanation(
         prediction,
@@ -78,7 +93,17 @@ def explain(recognizer: Recognizer, recording: Recording) -> Explanation:
         {kind for kind in INPUT_NAMES if not getattr(own.get(kind), "vmd", kind in own)},
         gates,
         grad_cam,
+        explain_tree.view(recognizer, network, window) if isinstance(network, LstmSoftTree) else None,
+        explain_words.view(recording, text) if text else None,
+        importances(recognizer),
     )
+
+
+def importances(recognizer: Recognizer) -> dict[str, float]:
+    network, front_end = recognizer.network, recognizer.front_ends[0]
+    if isinstance(network, Trees) and isinstance(front_end, AcousticFeatures):
+        return dict(zip(front_end.names, network.importances.tolist(), strict=True))
+    return {}
 
 
 def _look_inside(recognizer: Recognizer, window: Waveform, target: int) -> tuple[dict, dict]:

@@ -1,24 +1,45 @@
 """An explanation as one picture."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
+from ser_zoo.evaluation import explain_tree, explain_words
 from ser_zoo.evaluation.explain import Explanation
 from ser_zoo.frontends import FeatureImage, HarmonicPercussiveImage, ModeImage
 
 
 def draw(explanation: Explanation) -> Figure:
-    inside = bool(explanation.gates or explanation.grad_cam)
-    figure = Figure((13, 11 if inside else 7.5))
-    rows: Any = figure.subfigures(3 if inside else 2)
-    _signal(rows[0], explanation)
-    _images(rows[1], explanation)
-    if inside:
-        _inside(rows[2], explanation)
+    rows: list[tuple[Callable[[SubFigure, Any], None], Any, float]] = [(_signal, explanation, 3.6)]
+    if explanation.words:
+        rows.append((explain_words.draw, explanation.words, 3.2))
+    if explanation.tree:
+        rows += [
+            (explain_tree.draw_tree, explanation.tree, 5.5),
+            (explain_tree.draw_maps, explanation.tree, 4),
+        ]
+    else:
+        rows.append((_images, explanation, 3.6))
+    if explanation.gates or explanation.grad_cam:
+        rows.append((_inside, explanation, 3.6))
+    if explanation.importances:
+        rows.append((_importances, explanation.importances, 3.6))
+    heights = [height for *_, height in rows]
+    figure = Figure((13, sum(heights) + 0.3))
+    panels: Any = figure.subfigures(len(rows), height_ratios=heights)
+    for panel, (draw_row, subject, _) in zip(panels, rows, strict=True):
+        draw_row(panel, subject)
     return figure
+
+
+def _importances(row: SubFigure, importances: dict[str, float]) -> None:
+    axes, names = row.subplots(), sorted(importances, key=importances.__getitem__, reverse=True)
+    axes.bar(names, [100 * importances[name] for name in names])
+    axes.set(title="Each feature's share of the trees' decrease in impurity", ylabel="%")
+    axes.tick_params("x", labelrotation=90)
 
 
 def _note(explanation: Explanation, front_end: type) -> str:

@@ -1,23 +1,21 @@
-"""`fit` runs one fold; `crossval` runs the same steps for every fold and seed."""
+"""Train and score one fold."""
 
+import os
 from pathlib import Path
 
-import pandas as pd
-
-from ser_zoo.data.splits import describe, speakers_overlap
+from ser_zoo.data.splits import speakers_overlap
 from ser_zoo.errors import require
 from ser_zoo.evaluation import report, search, tracking
 from ser_zoo.evaluation.experiment import Experiment
-from ser_zoo.evaluation.metrics import join_predictions, summarise
+from ser_zoo.evaluation.metrics import Outcomes, summarise
 from ser_zoo.evaluation.plan import Plan
 from ser_zoo.evaluation.run import FORMAT, Run
-from ser_zoo.evaluation.training import check_resumable, predict_clips, train
+from ser_zoo.evaluation.training import check_resumable, train, write_predictions
 from ser_zoo.files import write_json
 from ser_zoo.progress import notice
 from ser_zoo.recognizer import model_file, registry
-from ser_zoo.tables import percent
 
-MAX_SEEDS = 100
+FOLDER_OF_RANK_ZERO = "SER_ZOO_RUN"  # for the processes that Lightning starts for further devices
 
 
 def fit(
@@ -25,6 +23,11 @@ def fit(
 ) -> Run:
     if out is None and resume and (stopped := Run(resume.parent)).has("clips") and not stopped.is_finished:
         out = stopped.folder
+    if _is_helping_rank(experiment, out):
+        run = Run(out or Path(os.environ[FOLDER_OF_RANK_ZERO]))
+        experiment.build()
+        train(experiment, run, resume)
+        return run
     never_twice = f"{out} holds a finished run, which is never overwritten; choose another --out"
     require(not (out and Run(out).is_finished), never_twice)
     tracking.check_login(project)
@@ -38,7 +41,7 @@ def fit(
         )
     elif resume:
         check_resumable(experiment, resume)
-    run = Run(out) if out else _new_run(experiment)
+    run = Run(out) if out else new_run(experiment)
     with run.locked():
         require(not run.is_finished, never_twice)
         require(
@@ -46,66 +49,31 @@ def fit(
         )
         plan.check(run, resuming=bool(resume))
         notice(f"Writing to {run.folder}")
-        _run_fold(plan, run, project, resume=resume)
+        if experiment.trainer.world_size > 1:
+            os.environ[FOLDER_OF_RANK_ZERO] = str(run.folder)
+        train_and_score(plan, run, project, resume=resume)
     return run
 
 
-def crossval(
-    experiment: Experiment, out: Path | None = None, seeds: int = 1, project: str | None = None
-) -> Run:
-    """Folds that are finished are kept, so the same call continues a stopped run or adds seeds to one."""
-    data = experiment.datamodule
-    require(1 <= seeds <= MAX_SEEDS, f"--seeds must be from 1 to {MAX_SEEDS}")
-    require(data.protocol != "no-test", "--data.protocol no-test has nothing to cross-validate; use `fit`")
-    tracking.check_login(project)
-    splits = {
-        (seed, fold): split
-        for seed in range(data.run_seed, data.run_seed + seeds)
-        for fold, split in enumerate(data.splits(seed))
-    }
-    plan = Plan(experiment, splits)
-    plan.announce()
-    search.check_grid(experiment)
-    run = Run(out) if out else _new_run(experiment)
-    with run.locked():
-        fitted = any(path.exists() for path in (run.checkpoint, run.model, run.folder / "candidates"))
-        require(not fitted, f"{run.folder} belongs to `fit`; choose another --out")
-        plan.check(run)
-        if run.is_finished and len(run.metrics["folds"]) == len(splits):
-            notice(f"{run.folder} is already finished")
-            return run
-        notice(f"Writing to {run.folder}. After a stop, repeat the command with --out {run.folder}")
-        group = tracking.group_name(run, experiment.settings)
-        for number, (seed, fold) in enumerate(splits, 1):
-            part, step = run.fold(seed, fold), f"Fold {number}/{len(splits)} (seed {seed}, fold {fold})"
-            if not part.is_finished:
-                notice(step)
-                fresh = experiment.vary({"seed_everything": seed, "data.fold": fold})
-                fresh.build()
-                part_plan = Plan.of_one_fold(fresh)
-                part_plan.check(part)
-                if not run.is_finished:  # one that is gaining seeds stays whole until they are done
-                    plan.write(run)
-                _run_fold(part_plan, part, project, group=group)
-                part.checkpoint.unlink(missing_ok=True)
-            else:
-                Plan.of_one_fold(experiment.vary({"seed_everything": seed, "data.fold": fold})).check(part)
-            notice(f"{step}: UAR {percent(part.metrics['uar'])}, {describe(data.protocol)}")
-        run.metrics_file.unlink(missing_ok=True)
-        plan.write(run)
-        run = Run(run.folder)
-        _gather(run)
-        with tracking.tracked(project, run, group, "summary") as logger:
-            _finish(experiment, run, with_report=True)
-            tracking.log_results(logger, run)
-    return run
+def _is_helping_rank(experiment: Experiment, out: Path | None) -> bool:
+    """Ranks above zero only train: they write nothing and score nothing."""
+    trainer = experiment.trainer
+    if trainer.world_size == 1:
+        return False
+    cluster = trainer.strategy.cluster_environment  # type: ignore[attr-defined]
+    started_apart = trainer.num_nodes > 1 or cluster.creates_processes_externally
+    require(
+        out or FOLDER_OF_RANK_ZERO in os.environ or not started_apart,
+        "processes that are started separately must agree on a folder; give each the same --out",
+    )
+    return not trainer.is_global_zero
 
 
-def _new_run(experiment: Experiment) -> Run:
+def new_run(experiment: Experiment) -> Run:
     return Run.new(f"{experiment.model.family}-{experiment.datamodule.name}")
 
 
-def _run_fold(
+def train_and_score(
     plan: Plan, run: Run, project: str | None, group: str | None = None, resume: Path | None = None
 ) -> None:
     experiment = plan.experiment
@@ -118,25 +86,12 @@ def _run_fold(
             search.search(experiment, run, logger)
         # Scoring the saved file shows that it holds all that prediction needs.
         recognizer = model_file.load(run.model).to(experiment.trainer.strategy.root_device)
-        run.write("predictions", predict_clips(recognizer, split.test, seed, fold))
-        _finish(experiment, run, with_report=group is None)
+        write_predictions(run, recognizer, split.test, seed, fold)
+        finish(experiment, run, with_report=group is None)
         tracking.log_results(logger, run)
 
 
-def _gather(run: Run) -> None:
-    folds = run.folds
-    run.write("predictions", join_predictions([part.table("predictions") for part in folds.values()]))
-    for name in ("history", "search"):
-        found = [
-            part.table(name).assign(seed=seed, fold=fold)
-            for (seed, fold), part in folds.items()
-            if part.has(name)
-        ]
-        if found:
-            run.write(name, pd.concat(found, ignore_index=True))
-
-
-def _finish(experiment: Experiment, run: Run, with_report: bool) -> None:
+def finish(experiment: Experiment, run: Run, with_report: bool) -> None:
     data, predictions = experiment.datamodule, run.table("predictions")
     metrics = {
         "format": FORMAT,
@@ -148,6 +103,8 @@ def _finish(experiment: Experiment, run: Run, with_report: bool) -> None:
         "warnings": data.corpus.warnings,
         **summarise(predictions, run.table("clips")),
     }
+    if run.has("windows") and len(windows := run.table("windows")):
+        metrics["windows"] = {"count": len(windows), **Outcomes(windows).scores()}
     if run.model.exists():
         metrics["validation"] = registry.read_description(run.model)["provenance"]["validation"]
     if with_report and len(predictions):

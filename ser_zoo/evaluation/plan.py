@@ -19,7 +19,7 @@ CLIP_HEADER = ",".join(CLIP_COLUMNS).encode()
 WORK = ("last.ckpt", "model.safetensors", "metrics.json")
 OUTPUTS = set(
     "candidates classes clips config confusion confusion-normalised folds history last learning-curves "
-    "metrics model predictions report roc search slices speakers splits".split()
+    "metrics model predictions report roc search slices speakers splits windows".split()
 )
 
 

@@ -3,13 +3,15 @@
 import io
 import json
 import warnings
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import matplotlib
 import numpy as np
 import pandas as pd
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
@@ -23,6 +25,8 @@ STYLE: Any = {
     "legend.frameon": False,
 }
 MAX_TICKS = 100
+MAX_LANES = 20
+CORNERS = (("start", -0.45), ("end", -0.45), ("end", 0.45), ("start", 0.45))
 
 
 @contextmanager
@@ -39,8 +43,35 @@ def png(figure: Figure, title: str) -> bytes:
     return content.getvalue()
 
 
-def _short(names: Any) -> list[str]:
+def short(names: Any) -> list[str]:
     return [name if len(name) <= 24 else f"{name[:23]}…" for name in names]
+
+
+def label_colours(labels: Sequence[str]) -> list[Any]:
+    palette = matplotlib.colormaps["tab10" if len(labels) <= 10 else "tab20"]
+    return [palette(number % palette.N) for number in range(len(labels))]
+
+
+def timeline(segments: Sequence[dict[str, Any]]) -> Figure:
+    """A lane per label. A bar is as tall as its label is likely, and full in colour where that label wins."""
+    labels = list(segments[0]["probabilities"])
+    if len(labels) > MAX_LANES:
+        labels = [
+            label for label, _ in Counter(segment["label"] for segment in segments).most_common(MAX_LANES)
+        ]
+    figure = Figure((11, 1.3 + 0.4 * len(labels)))
+    axes = figure.subplots()
+    for lane, (label, colour) in enumerate(zip(labels, label_colours(labels), strict=True)):
+        bars = [
+            [(part[edge], lane + side * part["probabilities"][label]) for edge, side in CORNERS]
+            for part in segments
+        ]
+        colours = [(colour, 1 if part["label"] == label else 0.35) for part in segments]
+        axes.add_collection(PolyCollection(bars, facecolors=colours, linewidths=0))
+    axes.set_yticks(range(len(labels)), short(labels))
+    axes.set(xlabel="Seconds. A bar is as tall as its label is likely", ylim=(len(labels) - 0.5, -0.5))
+    axes.set_xlim(0, segments[-1]["end"] * 1.01)
+    return figure
 
 
 def confusion(values: NDArray[Any], labels: list[str], unit: str) -> Figure:
@@ -49,8 +80,8 @@ def confusion(values: NDArray[Any], labels: list[str], unit: str) -> Figure:
     axes = figure.subplots()
     figure.colorbar(axes.imshow(values, cmap="Blues", vmin=0), label=unit, shrink=0.8)
     axes.set(xlabel="Predicted", ylabel="True")
-    axes.set_xticks(range(len(labels)), _short(labels), rotation=45, ha="right")
-    axes.set_yticks(range(len(labels)), _short(labels))
+    axes.set_xticks(range(len(labels)), short(labels), rotation=45, ha="right")
+    axes.set_yticks(range(len(labels)), short(labels))
     for (row, column), value in np.ndenumerate(values) if len(labels) <= 25 else ():
         if not np.isnan(value):
             colour = "white" if value > 0.6 * np.nanmax(values) else "black"
@@ -64,7 +95,7 @@ def roc(curves: pd.DataFrame, areas: dict[str, float]) -> Figure:
     lines, names = [], []
     for label, curve in curves.groupby("label"):
         lines += axes.plot(curve["false_positive_rate"], curve["true_positive_rate"])
-        names.append(f"{_short([label])[0]} (AUC {areas[str(label)]:.3f})")
+        names.append(f"{short([label])[0]} (AUC {areas[str(label)]:.3f})")
     axes.plot([0, 1], [0, 1], ":", color="grey")
     axes.set(xlabel="False positive rate, one label against the rest", ylabel="True positive rate")
     if 0 < len(lines) <= 12:
@@ -100,7 +131,7 @@ def speakers(scores: pd.DataFrame, pooled: float) -> Figure:
     axes.axhline(100 * pooled, color="black", linestyle=":", label="Pooled")
     axes.set(xlabel="Test speaker", ylabel="UAR (%)", ylim=(0, 105), xlim=(-1, len(scores)))
     step = -(-len(scores) // MAX_TICKS)
-    axes.set_xticks(places[::step], _short(scores["speaker"])[::step], rotation=90, fontsize=8)
+    axes.set_xticks(places[::step], short(scores["speaker"])[::step], rotation=90, fontsize=8)
     axes.legend(loc="upper left")
     return figure
 

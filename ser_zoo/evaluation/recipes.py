@@ -11,12 +11,13 @@ import yaml
 from ser_zoo.data import corpus_class
 from ser_zoo.errors import UserError, require
 from ser_zoo.files import bundled
+from ser_zoo.recognizer.registry import pretrained
 
 # All that a recipe's data section says about any corpus, as opposed to its own.
 PORTABLE_DATA_OPTIONS = {"protocol", "folds", "fold", "val_share", "seed", "batch_size"}
 LISTS_OF_NAMES = ("--data.speakers", "--data.test_speakers", "--data.labels")
 # Options that say where a run goes, not what it is. They stay out of its config.yaml.
-DESTINATIONS = ("out", "wandb", "ckpt_path", "seeds")
+DESTINATIONS = ("out", "wandb", "ckpt_path", "seeds", "jobs", "ray", "task")
 
 
 class _Loader(yaml.SafeLoader):
@@ -36,6 +37,8 @@ def bundled_recipes() -> dict[str, Path]:
 def read_recipe(name: str | Path) -> dict[str, Any]:
     """A YAML file, or the stem of a bundled one."""
     recipes, path = bundled_recipes(), Path(name).expanduser()
+    if not path.exists() and name in pretrained():
+        path = pretrained()[str(name)].with_suffix(".yaml")
     if not path.exists() or path.is_dir():
         # configs/cnn.yaml names the bundled recipe outside a checkout too.
         known = path.stem in recipes and str(path.parent) in (".", "configs") and path.suffix in ("", ".yaml")
@@ -60,6 +63,21 @@ def _with_bases(name: str) -> list[dict[str, Any]]:
     return [*_with_bases(str(recipes[base])), recipe]
 
 
+def _config_of(model: str) -> list[dict[str, Any]]:
+    """How a pretrained model or a run's model was trained, without how its corpus was split."""
+    path = Path(model).expanduser()
+    config = model if model in pretrained() else (path if path.is_dir() else path.parent) / "config.yaml"
+    require(
+        model in pretrained() or (path.exists() and Path(config).is_file()),
+        f"--init {model} needs --config too",
+    )
+    recipes = _with_bases(str(config))
+    for recipe in recipes:
+        for name in ("protocol", "folds", "fold", "test_speakers"):
+            recipe.get("data", {}).get("init_args", {}).pop(name, None)
+    return recipes
+
+
 def as_argument(settings: dict[str, Any]) -> str:
     return f"--config={yaml.safe_dump(settings, sort_keys=False)}"
 
@@ -67,22 +85,27 @@ def as_argument(settings: dict[str, Any]) -> str:
 def expand(arguments: Sequence[str]) -> list[str]:
     """Recipes first, then the corpus, then the rest, so that an option wins wherever it stands."""
     recipes: list[dict[str, Any]] = []
-    corpus, rest = [], []
+    corpus, rest, init = [], [], None
     remaining = iter(arguments)
     for argument in remaining:
         option, equals, value = argument.partition("=")
-        if option not in ("--config", "-c", "--data", *LISTS_OF_NAMES):
+        if option not in ("--config", "-c", "--data", "--init", *LISTS_OF_NAMES):
             rest.append(argument)
             continue
         value = value if equals else next(remaining, "")
         require(value and not value.startswith("--"), f"{option} needs a value")
         if option in LISTS_OF_NAMES:
             rest.append(f"{option}={_names(option, value)}")
+        elif option == "--init":
+            init = value
+            rest.append(f"--init={value}")
         elif option == "--data":
             is_name = value.replace("-", "").isalnum()  # not an import path or an inline config
             corpus = ["--data", f"ser_zoo.data.{corpus_class(value).__name__}" if is_name else value]
         else:
             recipes += _with_bases(value)
+    if init and not recipes:
+        recipes = _config_of(init)
     for recipe in recipes:
         if corpus and isinstance(data := recipe.get("data"), dict):
             given = data.get("init_args", data) or {}

@@ -146,6 +146,7 @@ def write(run: Run, metrics: dict[str, Any]) -> None:
         f"<p>{metrics['clips']} test clips by {metrics['speakers'] or 'unnamed'} speakers. UAR is the mean "
         "recall over labels. Calibration error is the gap between confidence and accuracy, in ten bins.</p>",
         _table(wording.headline_rows(metrics)),
+        f"<p>{wording.per_window(metrics)}</p>" if "windows" in metrics else "",
         *(f"<h2>{title}</h2>{content}" for title, content in sections.items() if content),
         _folded("Config", f"<pre>{escape(run.config.read_text('utf-8'))}</pre>"),
     ]

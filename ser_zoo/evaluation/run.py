@@ -120,11 +120,11 @@ class Run:
         write_table(self.folder / f"{name}.csv", table)
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, wait: bool = False) -> Iterator[None]:
         require(not self.folder.is_file(), f"--out {self.folder} is a file; name a folder")
         self.folder.mkdir(parents=True, exist_ok=True)
         try:
-            lock = FileLock(self.folder / ".lock").acquire(blocking=False)
+            lock = FileLock(self.folder / ".lock").acquire(blocking=wait)
         except Timeout:
             raise UserError(
                 f"another process is running in {self.folder}; wait, or choose another --out"

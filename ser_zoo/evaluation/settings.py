@@ -11,8 +11,8 @@ def with_absolute_paths(settings: Any) -> Any:
     if not isinstance(settings, dict):
         return settings
     settings = {key: with_absolute_paths(value) for key, value in settings.items()}
-    arguments = settings.get("init_args") or {}
-    for name in {"root", "cnn"} & arguments.keys():
+    arguments = settings.get("init_args") or settings
+    for name in {"root", "cnn", "init"} & arguments.keys():
         if os.path.exists(path := os.path.expanduser(arguments[name])):
             arguments[name] = os.path.abspath(path)
     return settings

@@ -10,10 +10,9 @@ import pandas as pd
 import torch
 from lightning.pytorch.loggers import Logger
 
-from ser_zoo.data.cache import FeatureCache
 from ser_zoo.data.clip import Clip
 from ser_zoo.data.feature_set import FeatureSet
-from ser_zoo.data.splits import speakers_overlap
+from ser_zoo.data.splits import speakers_heard, speakers_overlap
 from ser_zoo.errors import require
 from ser_zoo.evaluation.callbacks import SaveLast, read_checkpoint
 from ser_zoo.evaluation.experiment import Experiment
@@ -31,12 +30,15 @@ def train(experiment: Experiment, run: Run, resume: Path | None = None, logger: 
     resume = resume or (run.checkpoint if run.checkpoint.exists() else None)
     if resume:
         check_resumable(experiment, resume)
-        notice(f"Resuming from {resume}")
+        if trainer.is_global_zero:
+            notice(f"Resuming from {resume}")
     trainer.callbacks.append(SaveLast(run.checkpoint))  # type: ignore[attr-defined]
     trainer.loggers = [*trainer.loggers, *([logger] if logger else [])]
     with redirect_stdout(sys.stderr):
         trainer.fit(model, datamodule=experiment.datamodule, ckpt_path=resume, weights_only=True)
     trainer.save_checkpoint(run.checkpoint, weights_only=False)
+    if not trainer.is_global_zero:
+        return
     if model.history:
         run.write("history", pd.DataFrame(model.history))
     model_file.save(model.recognizer, run.model)
@@ -63,12 +65,21 @@ def check_resumable(experiment: Experiment, path: Path) -> None:
         require(not fixed, f"{path} was trained with another {', '.join(fixed[:3])}.\n{remedy}")
 
 
-def predict_clips(recognizer: Recognizer, clips: list[Clip], seed: int, fold: int) -> pd.DataFrame:
-    features = FeatureSet(clips, [FeatureCache(recognizer.framing, recognizer.front_ends)], recognizer.labels)
-    # Without TF32, a GPU gives the probabilities that `predict` gives on a CPU.
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        probabilities = recognizer.probabilities(features.batches()).tolist() if clips else []
-    return predictions_table(clips, recognizer.labels, probabilities, seed, fold)
+def write_predictions(run: Run, recognizer: Recognizer, clips: list[Clip], seed: int, fold: int) -> None:
+    """A row per clip. Consecutive windows and words also get a row each, in windows.csv."""
+    labels, per_clip, per_window, owners = recognizer.labels, [], [], []
+    if clips:
+        # Without TF32, a GPU gives the probabilities that `predict` gives on a CPU.
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+            scores, places = recognizer.window_scores(FeatureSet.for_scoring(recognizer, clips).batches())
+        per_clip, per_window = (
+            recognizer.pool(scores, places).tolist(),
+            recognizer.calibrated(scores).tolist(),
+        )
+        owners = [clips[place] for place in places.tolist()]
+    if recognizer.framing.cut != "equal":
+        run.write("windows", predictions_table(owners, labels, per_window, seed, fold))
+    run.write("predictions", predictions_table(clips, labels, per_clip, seed, fold))
 
 
 def score_checkpoint(experiment: Experiment, path: Path, part: str) -> dict[str, Any]:
@@ -95,11 +106,7 @@ def score_checkpoint(experiment: Experiment, path: Path, part: str) -> dict[str,
             )
             return {f"val_{name}": value for name, value in origin.validation.items()}
     else:
-        voices = set() if speakers_overlap(data.protocol) else set(origin.speakers)
-        audio = set(origin.audio)
-        heard = sorted(
-            {clip.speaker or clip.id for clip in clips if clip.voice in voices or clip.fingerprint in audio}
-        )
+        heard = speakers_heard(origin, clips, data.protocol)
         require(
             not heard,
             f"{path} was trained on {', '.join(heard[:8])}, so this score would leak.\n"

@@ -35,6 +35,12 @@ def cautions(metrics: dict[str, Any]) -> list[str]:
     return lines
 
 
+def per_window(metrics: dict[str, Any]) -> str:
+    windows = metrics["windows"]
+    scores = ", ".join(f"{title} {percent(windows[name])}" for name, title in TITLES.items())
+    return f"Each of the {windows['count']} windows scored alone: {scores}."
+
+
 def span(interval: list[float] | None) -> str:
     return " to ".join(map(percent, interval or []))
 

@@ -21,6 +21,10 @@ class FrontEnd(ABC):
     version: ClassVar[int] = 1  # part of the cache key: raise it when the same fields give other features
     libraries: ClassVar[tuple[str, ...]] = ()  # their versions are in the cache key too
     needs_scaling: ClassVar[bool] = True  # whether the recognizer standardises these features
+    licence: ClassVar[str] = ""  # terms that pass to every model made with these features
+
+    def check(self, framing: Framing) -> None:  # noqa: B027
+        """Refuse a framing that cannot be worked with, or a missing extra, before any work is done."""
 
     def versions(self) -> list[object]:
         """What decides the features, besides the fields."""

@@ -1,19 +1,16 @@
 """A frozen VGG16 as a front end, so that its outputs are cached and its weights stay out of model files."""
 
-import threading
 from dataclasses import dataclass
-from functools import cache
 
 import torch
 
 from ser_zoo.audio import Framing, Waveform
 from ser_zoo.frontends.base import Features, FrontEnd
 from ser_zoo.networks.vgg import IMAGENET_REVISION, IMAGENET_WEIGHTS, VggTrunk
+from ser_zoo.parallel import once
 
-_LOADING = threading.Lock()
 
-
-@cache
+@once
 def _trunk(pool: int, repository: str, revision: str) -> VggTrunk:
     # Its random initial weights are thrown away, and must not use up the run's random numbers.
     with torch.random.fork_rng(devices=[]):
@@ -33,8 +30,7 @@ class FrozenVgg(FrontEnd):
 
     @property
     def trunk(self) -> VggTrunk:
-        with _LOADING:
-            return _trunk(self.pool, self.repository, self.revision)
+        return _trunk(self.pool, self.repository, self.revision)
 
     def versions(self) -> list[object]:
         return [*super().versions(), *self.image.versions()]

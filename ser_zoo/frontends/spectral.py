@@ -58,8 +58,10 @@ class _MelFrontEnd(FrontEnd):
         require(min(self.mels, self.frame, self.hop) > 0, "mels, frame and hop must be above 0")
 
     def decibels(self, window: Waveform, framing: Framing) -> torch.Tensor:
-        magnitude = magnitudes(window, self.frame, self.hop)
-        power = mel_bands(magnitude.square(), framing.sample_rate, self.mels, MAX_FREQUENCY)
+        return self.bands(magnitudes(window, self.frame, self.hop).square(), framing)
+
+    def bands(self, power: torch.Tensor, framing: Framing) -> torch.Tensor:
+        power = mel_bands(power, framing.sample_rate, self.mels, MAX_FREQUENCY)
         return 10 * torch.log10(power + 10 ** (self.floor_db / 10))
 
 
@@ -68,8 +70,11 @@ class LogMel(_MelFrontEnd):
     """A [mels, frames] image in decibels. A short window is repeated until it fills the image."""
 
     def extract(self, window: Waveform, framing: Framing) -> Features:
-        image = self.decibels(window, framing).numpy()
-        return image[:, np.arange(framing.samples // self.hop + 1) % image.shape[1]]
+        return self.filled(self.decibels(window, framing), framing).numpy()
+
+    def filled(self, image: torch.Tensor, framing: Framing) -> torch.Tensor:
+        frames = torch.arange(framing.samples // self.hop + 1)
+        return image.index_select(1, frames % torch.full_like(frames, image.shape[1]))
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, ClassVar
 
 import torch
@@ -16,8 +17,9 @@ from ser_zoo.audio.augmentation import Augmentation
 from ser_zoo.errors import require
 from ser_zoo.frontends import FrontEnd
 from ser_zoo.networks.base import Network
-from ser_zoo.recognizer.model_file import describe
+from ser_zoo.recognizer.model_file import check_storable, describe
 from ser_zoo.recognizer.recognizer import Batch, Recognizer
+from ser_zoo.recognizer.transfer import transfer
 from ser_zoo.scores import headline
 
 
@@ -25,7 +27,7 @@ class EmotionModel(LightningModule):
     """A model that is fitted once, in `fit_head`. `GradientModel` adds the epochs before that."""
 
     family: ClassVar[str]
-    refits: ClassVar[bool] = False  # whether `fit_head` runs again, on training and validation clips together
+    refits = False  # whether `fit_head` runs again, on training and validation clips together
     recognizer: Recognizer
 
     def __init__(self, framing: Framing, front_ends: Sequence[FrontEnd]) -> None:
@@ -36,6 +38,7 @@ class EmotionModel(LightningModule):
         self.smote = False  # whether training adds blends of the rarer classes
         self.epoch_windows = 0  # an epoch repeats a training set that is smaller than this
         self.needs_epochs = False
+        self.keeps_scalers = False
         self.history: list[dict[str, float]] = []
 
     def build_network(self, classes: int) -> Network:
@@ -54,16 +57,33 @@ class EmotionModel(LightningModule):
 
     def build(self, data: Any) -> None:
         """Create the recognizer, whose labels are known only once the corpus is split."""
-        network = self.build_network(len(data.classes))
-        self.adopt(
-            Recognizer(self.family, self.framing, self.front_ends, network, data.classes, data.provenance())
-        )
+        self.feature_shape = partial(data.feature_shape, self)
+        network, provenance = self.build_network(len(data.classes)), data.provenance()
+        for front_end in self.front_ends:
+            provenance.add_licence(front_end.licence)
+        self.adopt(Recognizer(self.family, self.framing, self.front_ends, network, data.classes, provenance))
+        check_storable(self.recognizer)
+
+    def vector_size(self) -> int:
+        """For `build_network`: how many values the front end gives."""
+        size, *more = self.feature_shape()
+        require(not more, f"{self.family} needs a front end that gives a vector, not an image")
+        return size
+
+    def start_from(self, source: Recognizer) -> None:
+        """Take a trained model's scalers and weights."""
+        transfer(source, self.recognizer, self.build_network(len(self.labels) + 1))
+        self.keeps_scalers = True
 
     def adopt(self, recognizer: Recognizer) -> None:
         self.recognizer = recognizer
         self.framing, self.front_ends = recognizer.framing, recognizer.front_ends
-        self.confusion = MulticlassConfusionMatrix(len(recognizer.labels) + 1)  # one more for unknown labels
-        self.clip_loss = MeanMetric()
+        self._new_metrics(across_ranks=True)
+
+    def _new_metrics(self, across_ranks: bool) -> None:
+        classes = len(self.labels) + 1  # one more for unknown labels
+        self.confusion = MulticlassConfusionMatrix(classes, sync_on_compute=across_ranks)
+        self.clip_loss = MeanMetric(sync_on_compute=across_ranks)
 
     def setup(self, stage: str) -> None:
         if not self.labels:
@@ -80,13 +100,14 @@ class EmotionModel(LightningModule):
         for index, (front_end, scaler) in enumerate(
             zip(self.front_ends, self.recognizer.scalers, strict=True)
         ):
-            if front_end.needs_scaling:
+            if front_end.needs_scaling and not self.keeps_scalers:
                 scaler.fit(batch.inputs[index] for batch in self.data.features("train").batches())  # type: ignore[operator]
         if not self.needs_epochs:
             self.trainer.should_stop = True
 
     def validation_step(self, batch: Batch) -> None:
-        self._record(self.recognizer.pool(self.recognizer(*batch.inputs), batch.owners), batch.targets)
+        if len(batch.targets):
+            self._record(self.recognizer.pool(self.recognizer(*batch.inputs), batch.owners), batch.targets)
 
     def test_step(self, batch: Batch) -> None:
         self.validation_step(batch)
@@ -111,6 +132,9 @@ class EmotionModel(LightningModule):
         self.log_dict(self._collect("test_"))
 
     def on_fit_end(self) -> None:
+        if not self.trainer.is_global_zero:
+            return
+        self._new_metrics(across_ranks=False)
         self.to(self.trainer.strategy.root_device).eval()
         self.fit_head(["train"])
         validation = self.data.features("val")
@@ -135,18 +159,28 @@ class EmotionModel(LightningModule):
             losses.append(-(smoothed * self.recognizer.pool(scores, owners).clamp(min=1e-30).log()).sum())
         self.recognizer.temperature.fill_(temperatures[int(torch.stack(losses).argmin())])
 
-    def windows(self, parts: Sequence[str], view: Callable[..., Tensor]) -> Iterator[tuple[Tensor, Tensor]]:
+    def windows(
+        self, parts: Sequence[str], view: Callable[..., Tensor], augmented: bool = False
+    ) -> Iterator[tuple[Tensor, Tensor]]:
         """Batches of `view(*scaled inputs)`, with each window's target."""
         for part in parts:
-            for batch in self.data.features(part).batches():
+            for batch in self.data.features(part, augmented).batches():
                 batch = batch.to(self.device)
                 with torch.no_grad():
                     values = view(*self.recognizer.scale(batch.inputs))
                 yield values, batch.targets[batch.owners]
 
-    def table(self, parts: Sequence[str], view: Callable[..., Tensor]) -> tuple[Tensor, Tensor]:
-        vectors, targets = zip(*self.windows(parts, view), strict=True)
-        return torch.cat(vectors), torch.cat(targets)
+    def table(
+        self, parts: Sequence[str], view: Callable[..., Tensor] = lambda x: x, augmented: bool = False
+    ) -> tuple[Tensor, Tensor]:
+        """The same as one matrix, filled in place, since it can be the largest thing in memory."""
+        targets = torch.cat([self.data.features(part, augmented).window_targets for part in parts])
+        vectors, filled = torch.empty(0), 0
+        for values, _ in self.windows(parts, view, augmented):
+            vectors = vectors if filled else values.new_empty(len(targets), *values.shape[1:])
+            vectors[filled : filled + len(values)] = values
+            filled += len(values)
+        return vectors, targets.to(self.device)
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["recognizer"] = json.dumps(describe(self.recognizer))

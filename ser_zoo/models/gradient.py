@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -19,7 +19,7 @@ from ser_zoo.recognizer.recognizer import Batch
 
 
 class GradientModel(EmotionModel):
-    """Trains with AdamW, and ends with the weights of the epoch that had the best validation UAR.
+    """Trains with AdamW, and ends with the weights of the epoch that did best on the validation clips.
 
     Args:
         learning_rate: The peak rate.
@@ -27,7 +27,9 @@ class GradientModel(EmotionModel):
         cosine_schedule: Warm up over a tenth of the run, then decay to zero; the best epoch is then chosen
             from the last third. Otherwise the rate is constant.
         balance_classes: Weight the loss so that each class counts the same.
-        patience: Stop after this many epochs without a better validation UAR; 0 never stops early.
+        patience: Stop after this many epochs that are no better; 0 never stops early.
+        compiled: Compile the training step, which takes a minute and can pay off on a GPU.
+        best_by: Whether the validation UAR or the validation loss decides which epoch is best.
     """
 
     def __init__(
@@ -39,6 +41,8 @@ class GradientModel(EmotionModel):
         cosine_schedule: bool = True,
         balance_classes: bool = True,
         patience: int = 0,
+        compiled: bool = False,
+        best_by: Literal["uar", "loss"] = "uar",
     ) -> None:
         super().__init__(framing, front_ends)
         require(learning_rate > 0, "--model.learning_rate must be above 0")
@@ -50,8 +54,10 @@ class GradientModel(EmotionModel):
         self.cosine_schedule = cosine_schedule
         self.balance_classes = balance_classes
         self.patience = patience
+        self.best_by = best_by
+        self.step_loss = torch.compile(self.loss) if compiled else self.loss
         self.needs_epochs = True
-        self.train_loss = MeanMetric()
+        self.train_loss = MeanMetric(nan_strategy="disable")  # a check would wait for the GPU at each step
         self.class_weights: Tensor | None = None
         self.settles_at = 0.0
         self.best: dict[str, Any] = {}
@@ -95,11 +101,12 @@ class GradientModel(EmotionModel):
 
     def on_train_epoch_start(self) -> None:
         # A seed per epoch makes a resumed run equal to one that was never stopped.
-        torch.manual_seed(np.random.default_rng([self.data.run_seed, self.current_epoch]).integers(2**62))
+        seed = np.random.default_rng([self.data.run_seed, self.current_epoch]).integers(2**62)
+        torch.manual_seed(seed + self.global_rank)
         self.latest = {}
 
     def training_step(self, batch: Batch) -> Tensor:
-        loss = self.loss(
+        loss = self.step_loss(
             self.recognizer.scale(batch.inputs), one_hot(batch.targets, len(self.labels)).float()
         )
         self.train_loss.update(loss.detach())
@@ -114,7 +121,7 @@ class GradientModel(EmotionModel):
             return
         # While the rate is high, scores on a few speakers swing so widely that the best one is a fluke.
         settled = self.global_step >= self.settles_at
-        rank = [settled, self.latest["val_uar"], -self.latest["val_loss"]]
+        rank = [settled, self.latest["val_uar"] if self.best_by == "uar" else 0, -self.latest["val_loss"]]
         if not self.best or rank > self.best["rank"]:
             weights = {name: tensor.clone() for name, tensor in self.recognizer.network.state_dict().items()}
             self.best = {"rank": rank, "epoch": self.current_epoch + 1, "weights": weights}

@@ -60,4 +60,4 @@ class MfccSvm(EmotionModel):
     def fit_head(self, parts: Sequence[str]) -> None:
         network = self.recognizer.network
         assert isinstance(network, Svm)
-        self.svm.fit(network.head, *self.table(parts, lambda vectors: vectors))
+        self.svm.fit(network.head, *self.table(parts))

@@ -22,6 +22,9 @@ class Fitted(nn.Module):
 
     def __init__(self, *names: str) -> None:
         super().__init__()
+        self.reserve(*names)
+
+    def reserve(self, *names: str) -> None:
         for name in names:
             self.register_buffer(name, torch.empty(0))
 

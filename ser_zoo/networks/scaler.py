@@ -28,6 +28,10 @@ class Scaler(Fitted):
         constant = deviation <= 1e-6 * mean.abs()
         self.store(mean=mean, deviation=deviation.masked_fill(constant, 1))
 
+    def move_towards(self, features: Tensor, share: float) -> None:
+        own = features.to(self.mean).transpose(0, 1).flatten(1).mean(1)
+        self.store(mean=self.mean.lerp(own, share))
+
     def forward(self, features: Tensor) -> Tensor:
         if not len(self.mean):
             return features

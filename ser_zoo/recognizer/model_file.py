@@ -4,8 +4,9 @@ import hashlib
 import json
 import os
 from dataclasses import asdict, fields
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import safetensors.torch
 from torch import Tensor
@@ -15,12 +16,18 @@ from ser_zoo.audio import Framing
 from ser_zoo.errors import UserError, require
 from ser_zoo.files import write_bytes
 from ser_zoo.frontends import FrontEnd
+from ser_zoo.networks.base import Network
 from ser_zoo.networks.cnn import CnnSvm, LogMelCnn
 from ser_zoo.networks.fusion import GatedFusion
+from ser_zoo.networks.linear import Linear
+from ser_zoo.networks.small import AttentiveCnnLstm, Mlp, VectorCnn
+from ser_zoo.networks.soft_tree import LstmSoftTree
 from ser_zoo.networks.svm import Svm
+from ser_zoo.networks.trees import Trees
 from ser_zoo.networks.vgg import VggHead
-from ser_zoo.recognizer.recognizer import Provenance, Recognizer
-from ser_zoo.recognizer.registry import FORMAT, METADATA_KEY, locate, read_description
+from ser_zoo.recognizer.provenance import Provenance
+from ser_zoo.recognizer.recognizer import Recognizer
+from ser_zoo.recognizer.registry import FORMAT, METADATA_KEY, locate, stored_description, upgraded
 
 FRONT_ENDS = (
     frontends.LogMel,
@@ -29,9 +36,56 @@ FRONT_ENDS = (
     frontends.HarmonicPercussiveImage,
     frontends.FeatureImage,
     frontends.FrozenVgg,
+    frontends.AcousticFeatures,
+    frontends.OpenSmile,
+    frontends.SpeechEncoder,
 )
-NETWORKS = (LogMelCnn, CnnSvm, Svm, GatedFusion, VggHead)
+NETWORKS = (
+    LogMelCnn,
+    CnnSvm,
+    Svm,
+    GatedFusion,
+    VggHead,
+    Linear,
+    Trees,
+    Mlp,
+    VectorCnn,
+    AttentiveCnnLstm,
+    LstmSoftTree,
+)
 PARTS: dict[str, type] = {part.__name__: part for part in (*FRONT_ENDS, *NETWORKS)}
+PLUGINS = "SER_ZOO_PLUGINS"
+Part = TypeVar("Part", bound=type)
+
+
+def register(part: Part) -> Part:
+    """A class decorator that lets model files name a network or front end of your own."""
+    require(issubclass(part, Network | FrontEnd), f"{part.__name__} is neither a Network nor a FrontEnd")
+    known = PARTS.get(part.__name__, part)
+    require(
+        known.__module__ == part.__module__, f"{known.__module__} already has a {part.__name__}; rename yours"
+    )
+    PARTS[part.__name__] = part
+    return part
+
+
+def _part(name: str) -> type:
+    """Only modules that the user lists are imported, whatever a file names."""
+    for module in os.environ.get(PLUGINS, "").replace(",", " ").split() if name not in PARTS else ():
+        try:
+            import_module(module)
+        except ModuleNotFoundError as error:
+            raise UserError(f"{PLUGINS}: {error}; install it, or add its folder to PYTHONPATH") from error
+    require(
+        name in PARTS,
+        f"it needs {name!r}, which this ser-zoo lacks; upgrade ser-zoo, or name its module in {PLUGINS}",
+    )
+    return PARTS[name]
+
+
+def check_storable(recognizer: Recognizer) -> None:
+    for kind in map(type, (recognizer.network, *recognizer.front_ends)):
+        require(PARTS.get(kind.__name__) is kind, f"{kind.__name__} needs the decorator @ser_zoo.register")
 
 
 def _describe_front_end(front_end: FrontEnd) -> dict[str, Any]:
@@ -51,6 +105,7 @@ def describe(recognizer: Recognizer) -> dict[str, Any]:
         "network": {"name": type(recognizer.network).__name__, "arguments": recognizer.network.arguments},
         "labels": recognizer.labels,
         "provenance": asdict(recognizer.provenance),
+        "needs_speech": recognizer.needs_speech,
     }
     return json.loads(json.dumps(description, default=_describe_front_end))
 
@@ -59,8 +114,7 @@ def _build(part: Any) -> Any:
     """A network or front end from its description. A front end's arguments may hold another."""
     if not isinstance(part, dict) or part.keys() != {"name", "arguments"}:
         return tuple(part) if isinstance(part, list) else part
-    require(part["name"] in PARTS, f"it needs {part['name']!r}, which this ser-zoo lacks; upgrade ser-zoo")
-    return PARTS[part["name"]](**{name: _build(value) for name, value in part["arguments"].items()})
+    return _part(part["name"])(**{name: _build(value) for name, value in part["arguments"].items()})
 
 
 def assemble(description: dict[str, Any], tensors: dict[str, Tensor], source: Path) -> Recognizer:
@@ -72,6 +126,7 @@ def assemble(description: dict[str, Any], tensors: dict[str, Tensor], source: Pa
             _build(description["network"]),
             description["labels"],
             Provenance(**description["provenance"]),
+            description["needs_speech"],
         )
         recognizer.load_state_dict(tensors)
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
@@ -94,11 +149,11 @@ def save(recognizer: Recognizer, path: Path) -> None:
 
 
 def load(model: str | os.PathLike[str] | None = None) -> Recognizer:
-    """Open a pretrained model by name, or a model file. With no argument, the default model."""
+    """Open a pretrained model by name, a model file or a hub repository; or else the default model."""
     path = locate(model)
-    description = read_description(path)
+    description = stored_description(path)
     tensors = safetensors.torch.load_file(path)
     checksum = description.pop("checksum", None)
-    recognizer = assemble(description, tensors, path)
+    recognizer = assemble(upgraded(description, path), tensors, path)
     require(checksum == _checksum(description, tensors), f"{path} is damaged (wrong checksum); copy it again")
     return recognizer

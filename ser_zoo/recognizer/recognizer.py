@@ -1,21 +1,31 @@
 """The one path from audio to probabilities, for training, evaluation and prediction alike."""
 
+import copy
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
 from ser_zoo import audio
-from ser_zoo.audio import Framing, Recording
-from ser_zoo.errors import require
+from ser_zoo.audio import AnyRecording, Framing, Recording, Waveform, speech
+from ser_zoo.audio.chunks import excerpts
+from ser_zoo.errors import AudioError, require
 from ser_zoo.frontends import FrontEnd
 from ser_zoo.networks.base import Network
 from ser_zoo.networks.scaler import Scaler
+from ser_zoo.parallel import on_all_cores
+from ser_zoo.recognizer.provenance import Provenance
 
-WINDOWS_AT_ONCE = 16  # bounds the features held for a long recording
+SECONDS_AT_ONCE = 16  # of audio in one pass through the model, which bounds its memory
+FILES_AT_ONCE = 8
+SEGMENT_SECONDS = 8  # the longest stretch of a timeline
+ENROLMENT_DOUBT = 4  # with this many clips, a voice's measured offset is trusted by half
+LEAST_ENROLMENT = 4
+NO_SPEECH = "no speech was found in it"
 
 
 class Batch(NamedTuple):
@@ -35,20 +45,12 @@ class Prediction:
     probabilities: dict[str, float]
 
 
-@dataclass
-class Provenance:
-    """Where a model came from. "Trained on" includes the validation clips, which chose things."""
-
-    trained_on: list[str]
-    speakers: list[str]  # as corpus/speaker
-    audio: list[str]  # fingerprints of the clips
-    licence: str
-    split: str  # a digest of the training and validation clips
-    seed: int
-    validation: dict[str, float] = field(default_factory=dict)  # scores before any refit on those clips
-    refitted: bool = False  # whether it was then fitted on the validation clips too
-    chosen: dict[str, Any] = field(default_factory=dict)  # the settings that a search chose
-    score: dict[str, Any] = field(default_factory=dict)  # of a published model: its recipe's uar and protocol
+@dataclass(frozen=True)
+class Segment:
+    start: float  # in seconds
+    end: float
+    label: str
+    probabilities: dict[str, float]
 
 
 class Recognizer(nn.Module):
@@ -64,8 +66,11 @@ class Recognizer(nn.Module):
         network: Network,
         labels: Sequence[str],
         provenance: Provenance,
+        needs_speech: bool = False,
     ) -> None:
         super().__init__()
+        for front_end in front_ends:
+            front_end.check(framing)
         self.family = family
         self.framing = framing
         self.front_ends = tuple(front_ends)
@@ -73,6 +78,7 @@ class Recognizer(nn.Module):
         self.network = network
         self.labels = list(labels)
         self.provenance = provenance
+        self.needs_speech = needs_speech  # whether only windows with speech in them are labelled
         self.register_buffer("temperature", torch.ones(()))
 
     def scale(self, inputs: Sequence[Tensor]) -> list[Tensor]:
@@ -82,10 +88,12 @@ class Recognizer(nn.Module):
         """Each window's class scores, before calibration."""
         return self.network(*self.scale(inputs)).float()
 
+    def calibrated(self, scores: Tensor) -> Tensor:
+        return (scores / self.temperature).softmax(1)
+
     def pool(self, scores: Tensor, owners: Tensor) -> Tensor:
         """Each clip's probabilities: the mean over its windows."""
-        windows = (scores / self.temperature).softmax(1)
-        counts = owners.bincount()
+        windows, counts = self.calibrated(scores), owners.bincount()
         return (
             windows.new_zeros(len(counts), windows.shape[1]).index_add(0, owners, windows) / counts[:, None]
         )
@@ -105,24 +113,137 @@ class Recognizer(nn.Module):
     def probabilities(self, batches: Iterable[Batch]) -> Tensor:
         return self.pool(*self.window_scores(batches)).cpu()
 
-    def features(self, windows: list[audio.Waveform]) -> tuple[Tensor, ...]:
+    def features(self, windows: list[Waveform]) -> tuple[Tensor, ...]:
         return tuple(torch.from_numpy(front_end(windows, self.framing)) for front_end in self.front_ends)
 
-    def predict(self, source: Any, sample_rate: float | None = None) -> Prediction:
-        """Label a file, or an array of samples at `sample_rate`. Unusable audio raises `AudioError`."""
-        if isinstance(source, str | os.PathLike):
-            source = audio.read(source)
-        elif not isinstance(source, Recording):
-            require(sample_rate, "an array needs its sample rate: predict(array, sample_rate=16000)")
-            source = audio.from_array(source, sample_rate or 0)
-        windows = self.framing.windows(source)
-        parts = [
-            windows[start : start + WINDOWS_AT_ONCE] for start in range(0, len(windows), WINDOWS_AT_ONCE)
+    def predict(self, source: Any, sample_rate: float | None = None, text: str = "") -> Prediction:
+        """Label a file, or an array of samples at `sample_rate`. Unusable audio raises `AudioError`.
+
+        Only a model that cuts clips into words needs their `text`.
+        """
+        (result,) = self.predict_recordings([_open(source, sample_rate)], self.needs_speech, text)
+        if result is None:
+            raise AudioError(_name(source), NO_SPEECH)
+        return result
+
+    def predict_many(
+        self, sources: Sequence[Any], sample_rate: float | None = None, text: str = ""
+    ) -> list[Prediction | AudioError]:
+        """In batches, on every core. A recording that cannot be labelled gets its error in its place."""
+
+        def label(group: Sequence[Any]) -> list[Prediction | AudioError]:
+            opened: dict[int, AnyRecording] = {}
+            errors = {place: AudioError(_name(source), NO_SPEECH) for place, source in enumerate(group)}
+            for place, source in enumerate(group):
+                try:
+                    opened[place] = _open(source, sample_rate)
+                except AudioError as error:
+                    errors[place] = error
+            found = dict(
+                zip(opened, self.predict_recordings(opened.values(), self.needs_speech, text), strict=True)
+            )
+            return [found.get(place) or error for place, error in errors.items()]
+
+        size = min(FILES_AT_ONCE, max(1, len(sources) // (4 * torch.get_num_threads())))
+        groups = [sources[start : start + size] for start in range(0, len(sources), size)]
+        return [result for group in on_all_cores(label, groups, "Predicting", len) for result in group]
+
+    def timeline(self, source: Any, sample_rate: float | None = None) -> list[Segment]:
+        """Each stretch of speech with its own label. Silence and noise belong to no segment."""
+        require(self.framing.cut != "words", "a model that cuts clips into words cannot make a timeline")
+        recording = _open(source, sample_rate)
+        found = speech.speech_spans(recording.passes(speech.SAMPLE_RATE)(), SEGMENT_SECONDS)
+        rate, ratio = recording.sample_rate, recording.sample_rate / speech.SAMPLE_RATE
+        spans = [(round(start * ratio), round(stop * ratio)) for start, stop in found]
+        stretches = (Recording(samples, rate) for samples in excerpts(recording.passes(rate)(), spans))
+        return [
+            Segment(round(start / rate, 3), round(stop / rate, 3), result.label, result.probabilities)
+            for (start, stop), result in zip(spans, self.predict_recordings(stretches), strict=True)
+            if result
         ]
-        # No part counts as a clip of its own, so every window belongs to clip 0.
-        batches = (
-            Batch(self.features(part), torch.zeros(len(part)).long(), torch.empty(0)) for part in parts
+
+    def enrol(self, sources: Sequence[Any], sample_rate: float | None = None) -> "Recognizer":
+        """A copy of this model for one speaker, from a few of their recordings in varied moods."""
+        require(not isinstance(sources, str | os.PathLike), "enrol takes a list of files or arrays")
+
+        def features_of(source: Any) -> list[tuple[Tensor, ...]]:
+            windows = (window for window, _ in self.framing.candidates(_open(source, sample_rate)))
+            spoken = (window for window in windows if not self.needs_speech or self._has_speech(window))
+            if found := [self.features([window]) for window in spoken]:
+                return found
+            raise AudioError(_name(source), NO_SPEECH)
+
+        windows = [window for clip in on_all_cores(features_of, sources, "Enrolling") for window in clip]
+        return self.normalised_to([torch.cat(column) for column in zip(*windows, strict=True)])
+
+    def normalised_to(self, voice: Sequence[Tensor]) -> "Recognizer":
+        """A copy whose scalers' means have moved towards those of these features, all of one speaker."""
+        require(
+            all(front_end.needs_scaling for front_end in self.front_ends),
+            "this model does not standardise its features, and so cannot enrol a speaker",
         )
-        probabilities = self.probabilities(batches)[0]
+        count = len(voice[0]) if voice else 0
+        require(
+            count >= LEAST_ENROLMENT,
+            f"enrolment needs at least {LEAST_ENROLMENT} clips of the speaker in varied moods; got {count}",
+        )
+        enrolled = copy.deepcopy(self)
+        for scaler, features in zip(enrolled.scalers, voice, strict=True):
+            scaler.move_towards(features, count / (count + ENROLMENT_DOUBT))  # type: ignore[operator]
+        return enrolled
+
+    def _has_speech(self, window: Waveform) -> bool:
+        return speech.has_speech(Recording(window, self.framing.sample_rate).at(speech.SAMPLE_RATE))
+
+    @torch.no_grad()
+    def predict_recordings(
+        self, recordings: Iterable[AnyRecording], needs_speech: bool = False, text: str = ""
+    ) -> list[Prediction | None]:
+        """None stands for a recording without speech."""
+        self.eval()
+        powers: list[list[float]] = []
+
+        def windows() -> Iterator[Waveform]:
+            for recording in recordings:
+                powers.append([])
+                for window, power in self.framing.candidates(recording, text):
+                    if not needs_speech or self._has_speech(window):
+                        powers[-1].append(power)
+                        yield window
+
+        device, rows = self.temperature.device, []
+        for group in _grouped(windows(), SECONDS_AT_ONCE * self.framing.sample_rate):
+            rows += self.calibrated(self(*(x.to(device) for x in self.features(group)))).tolist()
+        per_recording = torch.tensor(rows).tensor_split(list(accumulate(map(len, powers))))
+        return [
+            self._prediction(own[self.framing.heard(power)].mean(0)) if power else None
+            for own, power in zip(per_recording, powers, strict=False)
+        ]
+
+    def _prediction(self, probabilities: Tensor) -> Prediction:
         label = self.labels[int(probabilities.argmax())]
         return Prediction(label, dict(zip(self.labels, probabilities.tolist(), strict=True)))
+
+
+def _open(source: Any, sample_rate: float | None) -> AnyRecording:
+    if isinstance(source, str | os.PathLike):
+        return audio.stream(source)
+    if isinstance(source, AnyRecording):
+        return source
+    require(sample_rate, "an array needs its sample rate: predict(array, sample_rate=16000)")
+    return audio.from_array(source, sample_rate or 0)
+
+
+def _name(source: Any) -> object:
+    return source if isinstance(source, str | os.PathLike) else "array"
+
+
+def _grouped(windows: Iterable[Waveform], samples: int) -> Iterator[list[Waveform]]:
+    group: list[Waveform] = []
+    for window in windows:
+        if group and sum(map(len, group)) + len(window) > samples:
+            yield group
+            group = []
+        group.append(window)
+    if group:
+        yield group

@@ -2,17 +2,20 @@
 
 import json
 import os
+import re
 from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
 
+from ser_zoo import hub
 from ser_zoo.errors import UserError, require
 from ser_zoo.files import bundled
 
-FORMAT = 1
+FORMAT = 2
 METADATA_KEY = "ser_zoo"  # a single key, since safetensors writes several in no fixed order
 DEFAULT_MODEL = "cnn.emodb"
+HUB_NAME = re.compile(r"(?P<repository>(?P<owner>\w[\w.-]*)/\w[\w.-]*)(@(?P<revision>[\w./-]+))?")
 
 
 def pretrained() -> dict[str, Path]:
@@ -20,30 +23,43 @@ def pretrained() -> dict[str, Path]:
 
 
 def locate(model: str | os.PathLike[str] | None) -> Path:
-    """The file of a bundled model's name, a model file or a `fit` run's folder."""
+    """From a bundled model's name, a file, a `fit` run's folder, or the hub's owner/name@revision."""
     names = pretrained()
     if model is None or model in names:
         return names[str(model or DEFAULT_MODEL)]
     path = Path(model).expanduser()
+    remote = HUB_NAME.fullmatch(model) if isinstance(model, str) else None
+    # A mistyped path is reported, and not sent to the hub.
+    if remote and not os.path.exists(remote["owner"]) and path.suffix not in (".safetensors", ".ckpt"):
+        return hub.weights_file(remote["repository"], remote["revision"] or "main")
     if path.is_dir():
         path /= "model.safetensors"
     require(path.is_file(), f"{path} is neither a model file nor a pretrained model ({', '.join(names)})")
     return path
 
 
-def check_format(description: dict[str, Any], path: Path) -> None:
+def upgraded(description: dict[str, Any], path: Path) -> dict[str, Any]:
+    """A description of any earlier format, as the current format has it."""
     require(
         description["format"] <= FORMAT,
         f"{path} has format {description['format']}, and this ser-zoo reads up to {FORMAT}; upgrade ser-zoo",
     )
+    if description["format"] == 1:
+        framing = description.get("framing", {}) | {"cut": "equal"}
+        return description | {"format": 2, "framing": framing, "needs_speech": False}
+    return description
 
 
 def read_description(path: Path) -> dict[str, Any]:
+    return upgraded(stored_description(path), path)
+
+
+def stored_description(path: Path) -> dict[str, Any]:
     try:
         with safe_open(path, "numpy") as file:
             description = json.loads(file.metadata()[METADATA_KEY])
-        check_format(description, path)
-    except (SafetensorError, KeyError, TypeError, json.JSONDecodeError) as error:
+        description["format"] = int(description["format"])
+    except (SafetensorError, KeyError, TypeError, ValueError) as error:
         raise UserError(
             f"{path} is not a ser-zoo model, or is damaged; use the model.safetensors that `fit` wrote"
         ) from error

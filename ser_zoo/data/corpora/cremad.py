@@ -18,7 +18,20 @@ LABELS = {
     "SAD": "sadness",
 }
 INTENSITIES = {"LO": "low", "MD": "medium", "HI": "high"}
-SENTENCES = "DFA IEO IOM ITH ITS IWL IWW MTI TAI TIE TSI WSI".split()
+SENTENCES = {
+    "DFA": "don't forget a jacket",
+    "IEO": "it's eleven o'clock",
+    "IOM": "I'm on my way to the meeting",
+    "ITH": "I think I have a doctor's appointment",
+    "ITS": "I think I've seen this before",
+    "IWL": "I would like a new alarm clock",
+    "IWW": "I wonder what this is about",
+    "MTI": "maybe tomorrow it will be cold",
+    "TAI": "the airplane is almost full",
+    "TIE": "that is exactly what happened",
+    "TSI": "the surface is slick",
+    "WSI": "we'll stop in a couple of minutes",
+}
 NEVER_RECORDED = ("1002_TIE_NEU", "1008_WSI", "1009_MTI", "1019_ITH", "1076_ITS_NEU")
 # From the corpus's demographics table, which most copies leave out.
 WOMEN = set(
@@ -54,7 +67,7 @@ def _parse(path: Path) -> Name | str:
     intensity = INTENSITIES.get(level, "unspecified")
     sex = "female" if actor in WOMEN else "male"
     fields = dict(label=LABELS[emotion], speaker=actor, sex=sex, intensity=intensity, sentence=sentence)
-    return Name(f"{actor}_{sentence}_{emotion}_{intensity}", fields)
+    return Name(f"{actor}_{sentence}_{emotion}_{intensity}", fields | {"text": SENTENCES.get(sentence, "")})
 
 
 class CremaD(CorpusData):

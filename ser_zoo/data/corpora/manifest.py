@@ -12,7 +12,7 @@ from ser_zoo.data.datamodule import CorpusData
 from ser_zoo.data.splits import speakers_overlap
 from ser_zoo.errors import UserError, require
 
-COLUMNS = ("path", "label", "speaker", "sex", "intensity", "sentence")
+COLUMNS = ("path", "label", "speaker", "sex", "intensity", "sentence", "text")
 SEPARATORS = ",;\t|"
 MAX_BYTES = 200 * 2**20
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "-", "?"}  # how people and programs write an empty cell
@@ -59,10 +59,11 @@ def _clip(cells: dict[str, str], manifest: Path, number: int) -> Clip:
     written = cells["path"].strip().replace("\\", "/")
     path = manifest.parent / os.path.expanduser(written)
     require(os.path.isfile(path), f"{where}: {written} does not exist (paths are relative to the manifest)")
-    label, speaker, sex, intensity, sentence = (clean_name(cells.get(column, "")) for column in COLUMNS[1:])
-    return Clip(
-        written, path, label, speaker, sex=SEXES.get(sex, sex), intensity=intensity, sentence=sentence
+    label, speaker, sex, intensity, sentence, text = (
+        clean_name(cells.get(column, "")) for column in COLUMNS[1:]
     )
+    attributes = dict(sex=SEXES.get(sex, sex), intensity=intensity, sentence=sentence, text=text)
+    return Clip(written, path, label, speaker, **attributes)  # type: ignore[arg-type]
 
 
 def _read_table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:

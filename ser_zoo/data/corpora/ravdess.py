@@ -10,6 +10,7 @@ from ser_zoo.data.download import Archive
 from ser_zoo.data.inspection import Totals
 
 LABELS = ("neutral", "calm", "happiness", "sadness", "anger", "fear", "disgust", "surprise")
+STATEMENTS = {"01": "kids are talking by the door", "02": "dogs are sitting by the door"}
 
 
 def _parse(path: Path) -> Name | str:
@@ -27,6 +28,7 @@ def _parse(path: Path) -> Name | str:
         sex="male" if int(actor) % 2 else "female",
         intensity="normal" if intensity == "1" else "strong",
         sentence=statement,
+        text=STATEMENTS[statement],
     )
     return Name(path.stem, fields)
 

@@ -1,0 +1,99 @@
+"""Checked mono audio, held in memory or decoded again whenever it is needed."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import soxr
+
+from ser_zoo.audio.chunks import Waveform
+from ser_zoo.audio.silence import spans_of_sound
+from ser_zoo.errors import AudioError
+
+MIN_SECONDS = 0.1
+SAMPLE_RATES = range(4_000, 768_001)
+SILENCE = 1e-4  # peak to peak: three steps of 16-bit audio, which is dither at most
+
+
+@dataclass(frozen=True)
+class Recording:
+    """Mono samples at the rate they were recorded at: finite, not silent and long enough to label."""
+
+    samples: Waveform
+    sample_rate: int
+
+    @property
+    def seconds(self) -> float:
+        return len(self.samples) / self.sample_rate
+
+    def at(self, sample_rate: int) -> Waveform:
+        if sample_rate == self.sample_rate:
+            return self.samples
+        # An offset would otherwise ring at both ends.
+        return soxr.resample(self.samples - self.samples.mean(), self.sample_rate, sample_rate)
+
+    def passes(self, sample_rate: int) -> Callable[[], Iterable[Waveform]]:
+        """A function that gives the samples at this rate, in chunks, each time that it is called."""
+        samples = self.at(sample_rate)
+        return lambda: [samples]
+
+
+@dataclass(frozen=True)
+class LongRecording:
+    """The same as a `Recording`, in memory that does not grow with its length."""
+
+    chunks: Callable[[], Iterable[Waveform]]
+    sample_rate: int
+    seconds: float
+    offset: float
+
+    def passes(self, sample_rate: int) -> Callable[[], Iterable[Waveform]]:
+        return self.chunks if sample_rate == self.sample_rate else partial(self._resampled, sample_rate)
+
+    def _resampled(self, sample_rate: int) -> Iterator[Waveform]:
+        resampler = soxr.ResampleStream(self.sample_rate, sample_rate, 1)
+        for chunk in self.chunks():
+            yield resampler.resample_chunk(chunk - np.float32(self.offset))
+        yield resampler.resample_chunk(np.zeros(0, np.float32), last=True)
+
+
+AnyRecording = Recording | LongRecording
+
+
+def checked(channels: Waveform, sample_rate: int, source: object) -> Recording:
+    """From [channels, samples]."""
+    (samples,) = checked_stream(lambda: [channels], sample_rate, source).chunks()
+    return Recording(np.ascontiguousarray(samples), sample_rate)
+
+
+def checked_stream(
+    blocks: Callable[[], Iterable[Waveform]], sample_rate: int, source: object
+) -> LongRecording:
+    """From a function that gives blocks of [channels, samples]."""
+    if sample_rate not in SAMPLE_RATES:
+        raise AudioError(source, f"a sample rate of {sample_rate} Hz is outside 4,000 to 768,000 Hz")
+    counts, summaries = [], []
+    for block in blocks():
+        if not np.isfinite(block).all():
+            raise AudioError(source, "its samples are not finite (NaN or infinity)")
+        tracks = [*block, block.mean(axis=0)] if len(block) > 1 else block
+        counts.append(block.shape[1])
+        summaries.append([(track.mean(), track.var(), track.min(), track.max()) for track in tracks])
+    means, variances, lows, highs = np.array(summaries, dtype=float).transpose(2, 0, 1)
+    offsets = np.average(means, 0, counts)
+    levels = np.sqrt(np.average(variances + (means - offsets) ** 2, 0, counts))
+    # Channels wired in opposite phase cancel; the loudest one alone is then the recording.
+    mixed = levels[-1] * 2 * (len(levels) - 1) > levels.max()
+    track = -1 if mixed else int(levels.argmax())
+
+    def chunks() -> Iterator[Waveform]:
+        return (block.mean(axis=0) if mixed else block[track] for block in blocks())
+
+    seconds = sum(counts) / sample_rate
+    if seconds >= MIN_SECONDS and highs[:, track].max() - lows[:, track].min() < SILENCE:
+        raise AudioError(source, "silent: it holds no sound")
+    heard = sum(stop - start for start, stop in spans_of_sound(chunks(), sample_rate)) / sample_rate
+    if heard < MIN_SECONDS:
+        raise AudioError(source, f"too short: {heard:.3f} s of sound, where {MIN_SECONDS} s is the least")
+    return LongRecording(chunks, sample_rate, seconds, float(offsets[track]))

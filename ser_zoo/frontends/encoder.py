@@ -1,0 +1,62 @@
+"""A frozen speech encoder as a front end, so that its outputs are cached and its weights stay on the hub."""
+
+from dataclasses import dataclass
+
+import torch
+
+from ser_zoo import hub
+from ser_zoo.audio import Framing, Waveform
+from ser_zoo.errors import require
+from ser_zoo.frontends.base import Features, FrontEnd
+from ser_zoo.networks.encoder import PooledEncoder
+from ser_zoo.networks.whisper import MAX_SECONDS, SAMPLE_RATE
+from ser_zoo.parallel import once
+
+REVISIONS = {
+    "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
+    "openai/whisper-large-v3-turbo": "41f01f3fe87f28c78e2fbf8b568835947dd65ed9",
+}
+LEAST_SAMPLES = 800  # two frames of either kind of encoder
+_encoder = once(PooledEncoder)
+
+
+@dataclass(frozen=True)
+class SpeechEncoder(FrontEnd):
+    """The mean and SD over time of some layers of Whisper, wav2vec2, HuBERT or WavLM.
+
+    Args:
+        repository: The model's name on the Hugging Face hub.
+        revision: A commit, tag or branch. The model file names the commit.
+        first_layer: The lowest layer that is read, counted from 1.
+        last_layer: The highest. Those above it are never loaded.
+    """
+
+    repository: str = "openai/whisper-small"
+    revision: str = ""
+    first_layer: int = 3
+    last_layer: int = 8
+
+    def __post_init__(self) -> None:
+        require(1 <= self.first_layer <= self.last_layer, "first_layer must be from 1 to last_layer")
+        revision = self.revision or REVISIONS.get(self.repository, "main")
+        object.__setattr__(self, "revision", hub.commit_of(self.repository, revision))
+
+    @property
+    def encoder(self) -> PooledEncoder:
+        return _encoder(self.repository, self.revision, self.first_layer, self.last_layer)
+
+    def check(self, framing: Framing) -> None:
+        require(
+            framing.sample_rate == SAMPLE_RATE and framing.seconds <= MAX_SECONDS,
+            f"an encoder needs framing.sample_rate {SAMPLE_RATE} and framing.seconds up to {MAX_SECONDS}",
+        )
+
+    def extract(self, window: Waveform, framing: Framing) -> Features:
+        return self([window], framing)[0]
+
+    @torch.no_grad()
+    def __call__(self, windows: list[Waveform], framing: Framing) -> Features:
+        pad = torch.nn.functional.pad
+        return self.encoder(
+            *(pad(torch.tensor(w), (0, max(0, LEAST_SAMPLES - len(w)))) for w in windows)
+        ).numpy()

@@ -1,0 +1,72 @@
+"""A small head on the pooled layers of a frozen speech encoder."""
+
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import torch
+from torch import Tensor
+
+from ser_zoo.audio import Framing
+from ser_zoo.audio.surroundings import Surroundings
+from ser_zoo.errors import require
+from ser_zoo.frontends import SpeechEncoder
+from ser_zoo.models.gradient import GradientModel
+from ser_zoo.networks.base import Network
+from ser_zoo.networks.linear import Linear
+from ser_zoo.networks.small import Mlp
+from ser_zoo.recognizer.recognizer import Recognizer
+
+
+class Encoder(GradientModel):
+    """Whisper, wav2vec2, HuBERT or WavLM, frozen, under a ridge classifier or a small trained head.
+
+    Args:
+        framing: How recordings are cut into windows.
+        encoder: The hub model, and the layers to read.
+        head: Closed-form ridge, or one trained hidden layer. The training settings apply to the second.
+        penalty: The ridge penalty, per feature.
+        hidden: The trained head's units.
+        dropout: Dropout on the trained head's features and units.
+        surroundings: Also train on this many copies of each clip with generated rooms, noise and codecs.
+    """
+
+    family = "encoder"
+
+    def __init__(
+        self,
+        framing: Framing = Framing(seconds=8.0),
+        encoder: SpeechEncoder = SpeechEncoder(),
+        head: Literal["ridge", "mlp"] = "ridge",
+        penalty: float = 1.0,
+        hidden: int = 128,
+        dropout: float = 0.3,
+        surroundings: int = 0,
+        **training: Any,
+    ) -> None:
+        super().__init__(framing, [encoder], **training)
+        require(min(penalty, hidden) > 0, "--model.penalty and --model.hidden must be above 0")
+        require(0 <= dropout < 1, "--model.dropout must be from 0 to below 1")
+        require(0 <= surroundings <= 20, "--model.surroundings must be from 0 to 20")
+        self.penalty = penalty
+        self.hidden = hidden
+        self.dropout = dropout
+        self.augmentations = [Surroundings(copy) for copy in range(surroundings)]
+        self.refits = head == "ridge"
+        self.needs_epochs = not self.refits
+        self.prior: Tensor | None = None
+
+    def build_network(self, classes: int) -> Network:
+        if self.needs_epochs:
+            return Mlp(classes, self.vector_size(), [self.hidden], self.dropout, self.dropout)
+        return Linear(classes)
+
+    def start_from(self, source: Recognizer) -> None:
+        super().start_from(source)
+        if isinstance(source.network, Linear):
+            known = dict(zip(source.labels, source.network.weights.T, strict=True))
+            unknown = torch.zeros(len(source.network.weights))
+            self.prior = torch.stack([known.get(label, unknown) for label in self.labels], 1)
+
+    def fit_head(self, parts: Sequence[str]) -> None:
+        if isinstance(network := self.recognizer.network, Linear):
+            network.fit_ridge(*self.table(parts, augmented=True), self.penalty, self.prior)

@@ -1,0 +1,117 @@
+"""The lower layers of Whisper's encoder, run on a clip's own length and not on 30 seconds."""
+
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import safe_open
+from torch import Tensor, nn
+from torch.nn.functional import conv1d, gelu, pad, scaled_dot_product_attention
+
+SAMPLE_RATE = 16_000
+MAX_SECONDS = 30  # the length of the position table
+FRAME, HOP = 400, 160
+
+
+class PowerSpectrum(nn.Module):
+    """A Hann-windowed STFT as one convolution, which ONNX runtimes compute quickly and exactly."""
+
+    basis: Tensor
+
+    def __init__(self, frame: int, hop: int) -> None:
+        super().__init__()
+        self.hop = hop
+        angles = torch.outer(torch.arange(frame // 2 + 1), torch.arange(frame)).double() * 2 * math.pi / frame
+        basis = torch.cat([angles.cos(), angles.sin()]) * torch.hann_window(frame, dtype=torch.float64)
+        self.register_buffer("basis", basis.float()[:, None], persistent=False)
+
+    def forward(self, padded: Tensor) -> Tensor:
+        real, imaginary = conv1d(padded[None, None], self.basis, stride=self.hop)[0].square().chunk(2)
+        return real + imaginary
+
+
+class _Linear(nn.Linear):
+    def forward(self, frames: Tensor) -> Tensor:
+        if frames.is_cpu and not torch.compiler.is_exporting() and torch.get_num_threads() == 1:
+            # On AMD cores NumPy's BLAS is 40% faster than torch's. With more threads the two pools fight.
+            product = torch.from_numpy(frames.numpy() @ self.weight.numpy().T)
+            return product if self.bias is None else product.add_(self.bias)
+        return super().forward(frames)
+
+
+class _Attention(nn.Module):
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads = heads
+        self.q_proj, self.v_proj, self.out_proj = (_Linear(width, width) for _ in range(3))
+        self.k_proj = _Linear(width, width, bias=False)
+
+    def forward(self, frames: Tensor, lengths: list[int]) -> Tensor:
+        projected = (
+            projection(frames).unflatten(1, (self.heads, -1)).transpose(0, 1)[None].split(lengths, 2)
+            for projection in (self.q_proj, self.k_proj, self.v_proj)
+        )
+        # Only attention looks across frames, so only it has to keep the clips apart.
+        attended = torch.cat(
+            [scaled_dot_product_attention(*clip) for clip in zip(*projected, strict=True)], 2
+        )
+        return self.out_proj(attended[0].transpose(0, 1).flatten(1))
+
+
+class _Layer(nn.Module):
+    def __init__(self, width: int, heads: int, neurons: int) -> None:
+        super().__init__()
+        self.self_attn = _Attention(width, heads)
+        self.self_attn_layer_norm, self.final_layer_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.fc1, self.fc2 = _Linear(width, neurons), _Linear(neurons, width)
+
+    def forward(self, frames: Tensor, lengths: list[int]) -> Tensor:
+        frames = frames + self.self_attn(self.self_attn_layer_norm(frames), lengths)
+        return frames + self.fc2(gelu(self.fc1(self.final_layer_norm(frames))))
+
+
+class WhisperEncoder(nn.Module):
+    """Its parts have the names that they have in the hub's weight files."""
+
+    filters: Tensor
+
+    def __init__(self, config: dict[str, Any], weights: Path, depth: int) -> None:
+        from torchaudio.functional import melscale_fbanks
+
+        super().__init__()
+        width, mels = config["d_model"], config["num_mel_bins"]
+        with torch.device("meta"):
+            self.conv1 = nn.Conv1d(mels, width, 3, padding=1)
+            self.conv2 = nn.Conv1d(width, width, 3, stride=2, padding=1)
+            self.layers = nn.ModuleList(
+                _Layer(width, config["encoder_attention_heads"], config["encoder_ffn_dim"])
+                for _ in range(depth)
+            )
+        with safe_open(weights, "pt") as file:
+            prefix = "model.encoder." if "model.encoder.conv1.weight" in file.keys() else "encoder."  # noqa: SIM118
+            tensors = {name: file.get_tensor(prefix + name).float() for name in self.state_dict()}
+            self.load_state_dict(tensors, assign=True)
+            self.positions = nn.Parameter(file.get_tensor(f"{prefix}embed_positions.weight").float())
+        self.spectrum = PowerSpectrum(FRAME, HOP)
+        filters = melscale_fbanks(FRAME // 2 + 1, 0, SAMPLE_RATE / 2, mels, SAMPLE_RATE, "slaney", "slaney")
+        self.register_buffer("filters", filters.T.contiguous())
+        self.requires_grad_(False).eval()
+
+    def log_mel(self, waveform: Tensor) -> Tensor:
+        padded = pad(waveform[None], (FRAME // 2, FRAME // 2), "reflect")[0]
+        decades = (self.filters @ self.spectrum(padded)[:, :-1]).clamp(min=1e-10).log10()
+        return (torch.maximum(decades, decades.amax((0, 1)) - 8) + 4) / 4
+
+    def _embed(self, waveform: Tensor) -> Tensor:
+        frames = gelu(self.conv2(gelu(self.conv1(self.log_mel(waveform)[None]))))[0].T
+        return frames + self.positions[: frames.shape[0]]
+
+    def forward(self, waveforms: Sequence[Tensor]) -> Iterator[Sequence[Tensor]]:
+        """Per layer, each clip's frames. Clips share the matrix products, and nothing is padded."""
+        embedded = [self._embed(waveform) for waveform in waveforms]
+        frames, lengths = torch.cat(embedded), [clip.shape[0] for clip in embedded]
+        for layer in self.layers:
+            frames = layer(frames, lengths)
+            yield frames.split(lengths)
