@@ -73,3 +73,18 @@ ANCHOR_FOLDS = {
 }
 for corpus, anchor_folds in ANCHOR_FOLDS.items():
     STUDIES[f"{corpus}-whisper-small"] = f"--config whisper-small {anchor_folds}"
+    STUDIES[f"{corpus}-whisper-small-mlp"] = (
+        f"--config whisper-small {anchor_folds} --model.head mlp --grid null"
+    )
+    if corpus in ("ravdess", "casia"):
+        STUDIES[f"{corpus}-whisper-large"] = f"--config whisper-large {anchor_folds}"
+STUDIES["cremad-whisper-small-neurons"] = (
+    "--config whisper-small --data CremaD --model.encoder.neurons true --model.penalty 1.5"
+)
+
+# The pretrained models whose configs are not among the studies above.
+STUDIES["emodb-hybrid-speaker"] = "--config hybrid.emodb --model.cnn runs/emodb-cnn-speaker"
+STUDIES["emodb-vgg-narrow-speaker"] = "--config vgg-optivmd.emodb"
+STUDIES["emodb-soft-tree-narrow-speaker"] = "--config soft-tree.emodb --data.protocol loso"
+STUDIES["emodb-acoustic-deep-mlp"] = "--config acoustic.emodb"
+STUDIES["pooled-whisper-small-general"] = "--config whisper-small.general --data.protocol speaker-holdout"

@@ -15,6 +15,11 @@ def per_class(confusion: NDArray[Any]) -> dict[str, NDArray[np.float64]]:
         return {"precision": hits / predicted, "recall": hits / true, "f1": 2 * hits / (true + predicted)}
 
 
+def shares_of_true(confusion: NDArray[Any]) -> NDArray[np.float64]:
+    with np.errstate(invalid="ignore"):
+        return confusion / confusion.sum(axis=1, keepdims=True)
+
+
 def headline(confusion: NDArray[Any]) -> dict[str, float]:
     """UAR averages over the classes that occur; macro-F1 over those that occur or are predicted."""
     classes = per_class(confusion)

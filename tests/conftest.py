@@ -5,11 +5,17 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import torch
+from helpers import WHISPER_TINY
 from hypothesis import settings
 
+from ser_zoo import UserError
 from ser_zoo.cli import main
 from ser_zoo.data.corpora.synthetic import write_corpus
+from ser_zoo.hub import weights_file
+from ser_zoo.networks.vgg import IMAGENET_REVISION, IMAGENET_WEIGHTS
 
+os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # for the workers, whose idle threads would spin
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
 
@@ -100,15 +106,39 @@ def crossvalidated(cli, svm, tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="session")
-def imagenet():
-    from ser_zoo import UserError
-    from ser_zoo.hub import weights_file
-    from ser_zoo.networks.vgg import IMAGENET_REVISION, IMAGENET_WEIGHTS
-
+def _from_hub(repository, revision):
     try:
-        return weights_file(IMAGENET_WEIGHTS, IMAGENET_REVISION)
+        return weights_file(repository, revision)
     except UserError as error:
         if os.environ.get("CI"):
             raise
         pytest.skip(str(error))
+
+
+@pytest.fixture(scope="session")
+def imagenet():
+    return _from_hub(IMAGENET_WEIGHTS, IMAGENET_REVISION)
+
+
+@pytest.fixture(scope="session")
+def whisper_tiny():
+    """The options of an encoder that is quick to run."""
+    _from_hub(*WHISPER_TINY)
+    encoder = dict(repository=WHISPER_TINY[0], revision=WHISPER_TINY[1], first_layer=1, last_layer=2)
+    return [f"--model.encoder.{name}={value}" for name, value in encoder.items()]
+
+
+@pytest.fixture(scope="session")
+def encoder_run(cli, voices, whisper_tiny, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs") / "encoder"
+    data = ["--data", "Folders", "--data.root", voices]
+    cli("fit", "--config", "whisper-small", *whisper_tiny, *data, "--model.penalty", 1, "--out", folder)
+    return folder
+
+
+@pytest.fixture
+def two_threads():
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(before)

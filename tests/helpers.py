@@ -1,4 +1,5 @@
 import json
+import socket
 import subprocess
 import sys
 import threading
@@ -10,6 +11,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pandas as pd
 
 COMMAND = [sys.executable, "-m", "ser_zoo"]
+WHISPER_TINY = "openai/whisper-tiny", "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
 
 
 def table(path):
@@ -18,6 +20,15 @@ def table(path):
 
 def metrics(run):
     return json.loads((run / "metrics.json").read_text())
+
+
+def chances(prediction):
+    return list(prediction.probabilities.values())
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
 
 
 def contents(folder):

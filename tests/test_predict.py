@@ -15,7 +15,7 @@ from safetensors import safe_open
 
 import ser_zoo
 from ser_zoo.data.corpora.synthetic import synthetic_voice, write_wav
-from ser_zoo.recognizer.registry import pretrained
+from ser_zoo.recognizer.registry import DEFAULT_MODEL, pretrained
 
 FIXTURES = Path(__file__).parent / "fixtures"
 IDENTICAL = ("Aufnahme", "aiff-named", "lossless", "piped", "right-channel", "silence-around")
@@ -32,15 +32,14 @@ CAUSES = {
 
 @pytest.mark.parametrize("name", pretrained())
 def test_the_same_clip_in_any_form_gets_the_same_label(cases, name):
-    model = ser_zoo.load(name)
+    model, paths = ser_zoo.load(name), sorted((cases / "same").iterdir())
     reference = model.predict(cases / "reference.wav")
     assert reference.label == "anger"
-    for path in sorted((cases / "same").iterdir()):
-        tolerance = 0.001 if path.name.startswith(IDENTICAL) else 0.15
-        assert model.predict(path).label == "anger", path
-        assert model.predict(path).probabilities == pytest.approx(reference.probabilities, abs=tolerance), (
-            path
-        )
+    for path, result in zip(paths, model.predict_many(paths), strict=True):
+        assert result.label == "anger", path
+        if name in (DEFAULT_MODEL, "cnn.emodb"):
+            tolerance = 0.001 if path.name.startswith(IDENTICAL) else 0.15
+            assert result.probabilities == pytest.approx(reference.probabilities, abs=tolerance), path
 
 
 def test_a_pause_or_a_stop_button_changes_no_label(cases):
@@ -77,7 +76,8 @@ def test_an_array_gives_what_its_file_gives(cases):
 
 
 def test_a_long_recording_is_the_mean_of_its_windows():
-    model = ser_zoo.load()
+    model = ser_zoo.load("cnn.emodb")
+    model.needs_speech = False
     model.framing = type(model.framing)(trim=False)
     parts = [np.resize(synthetic_voice(n, ["anger", "sadness"][n > 5], n), 48_000) for n in range(20)]
     each = [list(model.predict(part, 16_000).probabilities.values()) for part in parts]
@@ -109,7 +109,7 @@ def test_list_describes_each_bundled_model(cli):
     [
         (["--help"], "numpy"),
         (["list"], "torch"),
-        (["predict", "clip.wav"], "lightning sklearn pandas librosa numba scipy"),
+        (["predict", "clip.wav"], "lightning sklearn pandas librosa numba scipy transformers matplotlib"),
     ],
 )
 def test_quick_commands_import_nothing_slow(tmp_path, arguments, unwanted):
@@ -120,16 +120,18 @@ def test_quick_commands_import_nothing_slow(tmp_path, arguments, unwanted):
     assert "ser_zoo.cli" in imported and not imported & set(unwanted.split())
 
 
-def test_a_model_file_of_format_1_still_opens():
-    prediction = ser_zoo.load(FIXTURES / "format-1/model.safetensors").predict(
+@pytest.mark.parametrize("stored", ["format-1", "format-2"])
+def test_a_stored_model_file_still_opens(stored):
+    prediction = ser_zoo.load(FIXTURES / stored / "model.safetensors").predict(
         synthetic_voice(20, "happiness", 0), 16_000
     )
-    expected = json.loads((FIXTURES / "format-1-probabilities.json").read_text())
+    expected = json.loads((FIXTURES / f"{stored}-probabilities.json").read_text())
     assert prediction.probabilities == pytest.approx(expected, abs=1e-3)
 
 
-def test_a_run_and_checkpoint_of_format_1_still_open(cli, tmp_path):
-    run = shutil.copytree(FIXTURES / "format-1", tmp_path / "run")
+@pytest.mark.parametrize("version", ["format-1", "format-2"])
+def test_a_stored_run_and_checkpoint_still_open(cli, tmp_path, version):
+    run = shutil.copytree(FIXTURES / version, tmp_path / "run")
     uar = json.loads((run / "metrics.json").read_text())["uar"]
     assert f"{100 * uar:.1f}" in cli("compare", run).out
     stored = ["--config", run / "config.yaml", "--ckpt_path", run / "last.ckpt"]

@@ -18,6 +18,7 @@ from ser_zoo.evaluation.recipes import bundled_recipes, expand
 SMALLER = {
     "Dde": ["--model.augment", "false", "--data.batch_size", 2, "--trainer.limit_train_batches", 2],
     "VggOptiVmd": ["--model.layers", "[16, 8, 8, 8]"],
+    "SoftTreeLstm": ["--model.hidden", 8, "--model.embedding", 8],
 }
 RECIPES = list(bundled_recipes())
 
@@ -37,7 +38,7 @@ def runs(request, cli, tmp_path_factory):
     """One recipe, fitted twice: the test speaker's audio, labels and number of clips differ."""
     folder, recipe = tmp_path_factory.mktemp(request.param), Experiment(expand(["--config", request.param]))
     model = type(recipe.model).__name__
-    if model in SMALLER:
+    if model in ("Dde", "VggOptiVmd"):
         request.getfixturevalue("imagenet")
     options = [
         "--config",
@@ -48,6 +49,8 @@ def runs(request, cli, tmp_path_factory):
         1,
         *SMALLER.get(model, []),
     ]
+    if model == "Encoder":
+        options += [*request.getfixturevalue("whisper_tiny"), "--model.surroundings", 1]
     options += ["--data.protocol", "given", "--data.test_speakers", "[[s2]]"]
     if first_two := search.candidates(recipe)[:2]:
         options += ["--grid", json.dumps([{name: [value] for name, value in c.items()} for c in first_two])]
@@ -83,7 +86,10 @@ def test_a_clip_alone_in_a_new_process_scores_as_it_did_in_its_batch(runs):
 def test_the_explanation_has_the_parts_that_the_model_has(runs):
     model = ser_zoo.load(runs / "first")
     explanation = explain(model, read(runs / "first-corpus/s2/anger/1.wav"))
-    assert len(explanation.grad_cam) == {"mfcc-svm": 0, "dde": 2}.get(model.family, 1)
+    assert len(explanation.grad_cam) == {"cnn": 1, "hybrid": 1, "vgg-optivmd": 1, "dde": 2}.get(
+        model.family, 0
+    )
+    assert (explanation.tree is not None) == (model.family == "soft-tree")
     assert len(explanation.gates) == (2 if model.family == "dde" else 0)
     for image, heat in explanation.grad_cam.values():
         assert heat.shape == image.shape[-2:] and np.isfinite(heat).all()

@@ -65,7 +65,7 @@ def _add_noise(speech: Any, sample_rate: int, random: Random) -> Any:
     sound = np.pad(speech, random.integers(0, round(0.25 * sample_rate), 2))
     times, kind = np.arange(len(sound)) / sample_rate, random.random()
     if kind < 0.2:  # a murmur: the voice itself, backwards, at many speeds and delays
-        noise = sum(
+        noise: Any = sum(
             np.interp(
                 (times * sample_rate * random.uniform(0.7, 1.4) + random.integers(len(speech))) % len(speech),
                 np.arange(len(speech)),

@@ -6,34 +6,15 @@ from dataclasses import asdict
 from ser_zoo.cli.arguments import Parser
 from ser_zoo.progress import notice
 from ser_zoo.recognizer import registry
-from ser_zoo.tables import percent, print_table
+from ser_zoo.tables import print_table
 
 
 def list_command(arguments: list[str], summary: str) -> None:
     options = Parser("list", summary, ("table", "json")).parse_args(arguments)
-    models = []
-    for name, path in registry.pretrained().items():
-        description = registry.read_description(path)
-        origin = description["provenance"]
-        models.append(
-            {"name": name, "family": description["family"], "labels": description["labels"]}
-            | {"trained_on": origin["trained_on"], "licence": origin["licence"], **origin["score"]}
-        )
     if options.format == "json":
-        print(json.dumps(models, indent=2))
-        return
-    print_table(
-        [
-            {
-                "name": model["name"] + (" (default)" if model["name"] == registry.DEFAULT_MODEL else ""),
-                "labels": ", ".join(model["labels"]),
-                "licence": model["licence"],
-                "recipe's UAR": percent(model["uar"]),
-                "protocol": model["protocol"],
-            }
-            for model in models
-        ]
-    )
+        print(json.dumps(registry.catalogue(), indent=2))
+    else:
+        print_table(list(map(registry.catalogue_row, registry.catalogue())))
 
 
 def data_command(arguments: list[str], summary: str) -> None:

@@ -76,9 +76,8 @@ def predict_command(arguments: list[str], summary: str) -> int:
 def _files(paths: list[str]) -> list[str]:
     from ser_zoo.audio import audio_files
 
-    return [
-        str(file) for path in paths for file in ((os.path.isdir(path) and audio_files(Path(path))) or [path])
-    ]
+    found = ([*map(str, audio_files(Path(path)))] if os.path.isdir(path) else [] for path in paths)
+    return [file for path, files in zip(paths, found, strict=True) for file in files or [path]]
 
 
 def _result(path: str, outcome: "Prediction | AudioError") -> Result:

@@ -12,22 +12,12 @@ from scipy import stats
 
 from ser_zoo.evaluation import wording
 from ser_zoo.evaluation.metrics import Outcomes, interval, scores_by
+from ser_zoo.evaluation.record import recipe_digest
 from ser_zoo.evaluation.run import Run
-from ser_zoo.evaluation.settings import differing
 from ser_zoo.scores import HEADLINE
 from ser_zoo.tables import percent
 
 Row = dict[str, Any]
-# Settings that may differ between the random and the by-speaker run of one recipe.
-ABOUT_THE_SPLIT = (
-    "data.protocol",
-    "data.fold",
-    "data.test_speakers",
-    "data.seed",
-    "data.root",
-    "seed_everything",
-    "model.cnn",
-)
 
 
 def paired_p_value(differences: NDArray[Any], test_to_train: float = 0.0) -> float | None:
@@ -54,12 +44,11 @@ def holm(p_values: Sequence[float | None]) -> list[float | None]:
 
 class _Entry:
     def __init__(self, run: Run, name: str) -> None:
-        self.name, self.metrics, self.settings = name, run.metrics, run.settings
+        self.name, self.metrics, self.recipe = name, run.metrics, recipe_digest(run)
         self.predictions = run.table("predictions")
         # Clips are matched by their audio, so runs on two copies of a corpus can be paired.
         clips = run.table("clips")[["id", "audio_digest", "label"]]
         self.splits = run.table("splits").merge(clips, on="id")
-        self.corpus = _rows(clips.drop(columns="id"))
         self.split_rows = _rows(self.splits.drop(columns="id"))
 
     def uar_by(self, keys: list[str]) -> NDArray[Any]:
@@ -106,11 +95,8 @@ def _pair_row(first: _Entry, second: _Entry) -> Row:
 
 
 def _is_gap(random: _Entry, unseen: _Entry) -> bool:
-    same_recipe = all(
-        name.startswith(ABOUT_THE_SPLIT) for name in differing(random.settings, unseen.settings)
-    )
     opposite = random.metrics["speakers_overlap"] and not unseen.metrics["speakers_overlap"]
-    return opposite and same_recipe and random.corpus == unseen.corpus
+    return opposite and random.recipe == unseen.recipe
 
 
 def compare(runs: Sequence[Run]) -> dict[str, list[Row]]:

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from ser_zoo.evaluation import explain_tree, explain_words
+from ser_zoo.evaluation import explain_tree, explain_words, plots
 from ser_zoo.evaluation.explain import Explanation
 from ser_zoo.frontends import FeatureImage, HarmonicPercussiveImage, ModeImage
 
@@ -48,9 +48,8 @@ def _note(explanation: Explanation, front_end: type) -> str:
 
 def _signal(row: SubFigure, explanation: Explanation) -> None:
     left, right = row.subplots(1, 2, width_ratios=[1, 3])
-    ranked = sorted(explanation.prediction.probabilities.items(), key=lambda item: item[1])[-10:]
-    left.barh([label[:24] for label, _ in ranked], [100 * p for _, p in ranked])
-    left.set(title="Prediction", xlabel="Probability (%)", xlim=(0, 100))
+    plots.probability_bars(left, explanation.prediction.probabilities)
+    left.set_title("Prediction")
 
     seconds = len(explanation.window) / explanation.sample_rate
     traces = [*explanation.modes, explanation.window]

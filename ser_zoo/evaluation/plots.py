@@ -11,6 +11,7 @@ from typing import Any
 import matplotlib
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
@@ -50,6 +51,30 @@ def short(names: Any) -> list[str]:
 def label_colours(labels: Sequence[str]) -> list[Any]:
     palette = matplotlib.colormaps["tab10" if len(labels) <= 10 else "tab20"]
     return [palette(number % palette.N) for number in range(len(labels))]
+
+
+def probability_bars(axes: Axes, chances: dict[str, float]) -> None:
+    ranked = sorted(chances, key=chances.__getitem__)[-10:]
+    bars = axes.barh(range(len(ranked)), [100 * chances[label] for label in ranked], tick_label=short(ranked))
+    axes.bar_label(bars, fmt="%.0f", padding=3)
+    axes.set(xlabel="Probability (%)", xlim=(0, 112), xticks=range(0, 101, 25))
+
+
+def probabilities(chances: dict[str, float]) -> Figure:
+    figure = Figure((4.2, 2.8))
+    probability_bars(figure.subplots(), chances)
+    return figure
+
+
+def spectrogram(decibels: NDArray[Any], seconds: float) -> Figure:
+    figure = Figure((11, 2.6))
+    axes = figure.subplots()
+    image = axes.imshow(
+        decibels, "magma", origin="lower", aspect="auto", extent=(0, seconds, 0, len(decibels))
+    )
+    figure.colorbar(image, label="dB", pad=0.01)
+    axes.set(xlabel="Seconds", ylabel="Mel band")
+    return figure
 
 
 def timeline(segments: Sequence[dict[str, Any]]) -> Figure:

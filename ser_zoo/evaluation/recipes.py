@@ -11,7 +11,6 @@ import yaml
 from ser_zoo.data import corpus_class
 from ser_zoo.errors import UserError, require
 from ser_zoo.files import bundled
-from ser_zoo.recognizer.registry import pretrained
 
 # All that a recipe's data section says about any corpus, as opposed to its own.
 PORTABLE_DATA_OPTIONS = {"protocol", "folds", "fold", "val_share", "seed", "batch_size"}
@@ -34,11 +33,15 @@ def bundled_recipes() -> dict[str, Path]:
     return {path.stem: path for path in sorted(bundled("configs").glob("*.yaml"))}
 
 
+def _pretrained_configs() -> dict[str, Path]:
+    return {path.stem: path for path in bundled("checkpoints").glob("*.yaml")}
+
+
 def read_recipe(name: str | Path) -> dict[str, Any]:
     """A YAML file, or the stem of a bundled one."""
     recipes, path = bundled_recipes(), Path(name).expanduser()
-    if not path.exists() and name in pretrained():
-        path = pretrained()[str(name)].with_suffix(".yaml")
+    if not path.is_file() and str(name) in _pretrained_configs():
+        path = _pretrained_configs()[str(name)]
     if not path.exists() or path.is_dir():
         # configs/cnn.yaml names the bundled recipe outside a checkout too.
         known = path.stem in recipes and str(path.parent) in (".", "configs") and path.suffix in ("", ".yaml")
@@ -66,10 +69,10 @@ def _with_bases(name: str) -> list[dict[str, Any]]:
 def _config_of(model: str) -> list[dict[str, Any]]:
     """How a pretrained model or a run's model was trained, without how its corpus was split."""
     path = Path(model).expanduser()
-    config = model if model in pretrained() else (path if path.is_dir() else path.parent) / "config.yaml"
+    config = _pretrained_configs().get(model, (path if path.is_dir() else path.parent) / "config.yaml")
+    known = model in _pretrained_configs() or (path.exists() and config.is_file())
     require(
-        model in pretrained() or (path.exists() and Path(config).is_file()),
-        f"--init {model} needs --config too",
+        known, f"--init {model} is neither a pretrained model nor in a run's folder, so it needs --config"
     )
     recipes = _with_bases(str(config))
     for recipe in recipes:

@@ -1,6 +1,7 @@
 """A finished run in brief: a row per fold, and a pooled one. The bundled results are kept in this form."""
 
 import csv
+import hashlib
 import json
 from dataclasses import dataclass
 from typing import Any
@@ -9,10 +10,32 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from ser_zoo.data.splits import speakers_overlap
 from ser_zoo.evaluation import wording
 from ser_zoo.evaluation.metrics import SCORES, Outcomes
 from ser_zoo.evaluation.run import Run
+from ser_zoo.evaluation.settings import flatten
 from ser_zoo.files import bundled
+
+# Settings that may differ between the random and the by-speaker run of one recipe.
+ABOUT_THE_SPLIT = (
+    "data.protocol",
+    "data.fold",
+    "data.test_speakers",
+    "data.seed",
+    "data.root",
+    "seed_everything",
+    "model.cnn",
+)
+
+
+def recipe_digest(run: Run) -> str:
+    """Equal for runs of one recipe on the same clips, however they are split."""
+    settings = [
+        item for item in sorted(flatten(run.settings).items()) if not item[0].startswith(ABOUT_THE_SPLIT)
+    ]
+    clips = sorted(run.table("clips")[["audio_digest", "label"]].itertuples(index=False, name=None))
+    return hashlib.sha256(repr([settings, clips]).encode()).hexdigest()[:12]
 
 
 @dataclass
@@ -33,6 +56,7 @@ class Record:
             **{name: metrics[name] for name in SCORES},
             **{"uar_low": low, "uar_high": high, "family": metrics["family"], "corpus": metrics["corpus"]},
             **{f"windows_{name}": value for name, value in metrics.get("windows", {}).items()},
+            "recipe": recipe_digest(run),
             "seed_uars": json.dumps({seed["seed"]: round(seed["uar"], 5) for seed in metrics["seeds"]}),
             "confusion": json.dumps(dict(zip(outcomes.labels, outcomes.confusion().tolist(), strict=True))),
         }
@@ -41,6 +65,10 @@ class Record:
     @property
     def pooled(self) -> dict[str, Any]:
         return self.rows[-1]
+
+    @property
+    def speakers_overlap(self) -> bool:
+        return speakers_overlap(self.pooled["protocol"])
 
     @property
     def folds(self) -> pd.DataFrame:

@@ -4,7 +4,6 @@ import base64
 from html import escape
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
@@ -13,6 +12,7 @@ from ser_zoo.evaluation import plots, wording
 from ser_zoo.evaluation.metrics import Outcomes
 from ser_zoo.evaluation.run import Run
 from ser_zoo.files import write_bytes, write_text
+from ser_zoo.scores import shares_of_true
 from ser_zoo.tables import Rows, cells, percent
 
 PAGE = """<!doctype html>
@@ -77,8 +77,7 @@ class _Page:
 
     def confusion(self, outcomes: Outcomes) -> str:
         counts, labels = outcomes.confusion(), outcomes.labels
-        with np.errstate(invalid="ignore"):
-            shares = counts / counts.sum(axis=1, keepdims=True)
+        shares = shares_of_true(counts)
         for name, values in (("confusion", counts), ("confusion-normalised", shares)):
             self.save(
                 name, {"label": labels} | {f"as_{label}": values[:, at] for at, label in enumerate(labels)}

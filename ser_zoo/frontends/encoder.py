@@ -29,12 +29,15 @@ class SpeechEncoder(FrontEnd):
         revision: A commit, tag or branch. The model file names the commit.
         first_layer: The lowest layer that is read, counted from 1.
         last_layer: The highest. Those above it are never loaded.
+        neurons: Add the mean of each activation inside Whisper's feed-forward blocks. That triples the
+            features, which pays off on thousands of clips.
     """
 
     repository: str = "openai/whisper-small"
     revision: str = ""
     first_layer: int = 3
     last_layer: int = 8
+    neurons: bool = False
 
     def __post_init__(self) -> None:
         require(1 <= self.first_layer <= self.last_layer, "first_layer must be from 1 to last_layer")
@@ -43,7 +46,7 @@ class SpeechEncoder(FrontEnd):
 
     @property
     def encoder(self) -> PooledEncoder:
-        return _encoder(self.repository, self.revision, self.first_layer, self.last_layer)
+        return _encoder(self.repository, self.revision, self.first_layer, self.last_layer, self.neurons)
 
     def check(self, framing: Framing) -> None:
         require(

@@ -1,5 +1,6 @@
 """A small head on the pooled layers of a frozen speech encoder."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -25,6 +26,8 @@ class Encoder(GradientModel):
         encoder: The hub model, and the layers to read.
         head: Closed-form ridge, or one trained hidden layer. The training settings apply to the second.
         penalty: The ridge penalty, per feature.
+        corpus_shares: For ridge on pooled corpora, the share of the loss that each gets, such as
+            {emodb: 1, cremad: 1}. By default, every clip counts the same.
         hidden: The trained head's units.
         dropout: Dropout on the trained head's features and units.
         surroundings: Also train on this many copies of each clip with generated rooms, noise and codecs.
@@ -38,6 +41,7 @@ class Encoder(GradientModel):
         encoder: SpeechEncoder = SpeechEncoder(),
         head: Literal["ridge", "mlp"] = "ridge",
         penalty: float = 1.0,
+        corpus_shares: dict[str, float] | None = None,
         hidden: int = 128,
         dropout: float = 0.3,
         surroundings: int = 0,
@@ -47,7 +51,9 @@ class Encoder(GradientModel):
         require(min(penalty, hidden) > 0, "--model.penalty and --model.hidden must be above 0")
         require(0 <= dropout < 1, "--model.dropout must be from 0 to below 1")
         require(0 <= surroundings <= 20, "--model.surroundings must be from 0 to 20")
+        require(head == "ridge" or not corpus_shares, "--model.corpus_shares is for --model.head ridge")
         self.penalty = penalty
+        self.corpus_shares = corpus_shares
         self.hidden = hidden
         self.dropout = dropout
         self.augmentations = [Surroundings(copy) for copy in range(surroundings)]
@@ -69,4 +75,17 @@ class Encoder(GradientModel):
 
     def fit_head(self, parts: Sequence[str]) -> None:
         if isinstance(network := self.recognizer.network, Linear):
-            network.fit_ridge(*self.table(parts, augmented=True), self.penalty, self.prior)
+            network.fit_ridge(
+                *self.table(parts, augmented=True), self._emphasis(parts), self.penalty, self.prior
+            )
+
+    def _emphasis(self, parts: Sequence[str]) -> Tensor:
+        sets = [self.data.features(part, augmented=True) for part in parts]
+        corpora = [features.clips[clip].corpus for features in sets for clip in features.owners]
+        sizes = Counter(corpora)
+        shares = self.corpus_shares if self.corpus_shares and len(sizes) > 1 else sizes
+        require(
+            all(shares.get(corpus, 0) > 0 for corpus in sizes),
+            f"--model.corpus_shares needs a share above 0 for each of {', '.join(sizes)}",
+        )
+        return torch.tensor([shares[corpus] / sizes[corpus] for corpus in corpora])

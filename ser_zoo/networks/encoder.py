@@ -1,6 +1,6 @@
 """A frozen speech encoder, with each layer's output summarised over time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Any
 
@@ -25,21 +25,22 @@ class Wav2Vec2Encoder(nn.Module):
         if self.model.config.do_stable_layer_norm:
             self.model.encoder.layer_norm = nn.Identity()  # it belongs after the layers that were left out
 
-    def _layers(self, waveform: Tensor) -> Sequence[Tensor]:
+    def _layers(self, waveform: Tensor) -> list[tuple[Tensor]]:
         if self.normalises:
             waveform = _standardised(waveform)
-        return [
-            states[0] for states in self.model(waveform[None], output_hidden_states=True).hidden_states[1:]
-        ]
+        layers = self.model(waveform[None], output_hidden_states=True).hidden_states[1:]
+        return [(states[0],) for states in layers]
 
-    def forward(self, waveforms: Sequence[Tensor]) -> Iterator[Sequence[Tensor]]:
+    def forward(self, waveforms: Sequence[Tensor]) -> Iterator[Iterable[tuple[Tensor, ...]]]:
         return zip(*map(self._layers, waveforms), strict=True)
 
 
 class PooledEncoder(nn.Module):
     """The mean and SD over time of each layer-normalised output, from `first_layer` to `last_layer`."""
 
-    def __init__(self, repository: str, revision: str, first_layer: int, last_layer: int) -> None:
+    def __init__(
+        self, repository: str, revision: str, first_layer: int, last_layer: int, neurons: bool
+    ) -> None:
         super().__init__()
         config = hub.settings(repository, revision)
         kind, depth = (
@@ -53,6 +54,8 @@ class PooledEncoder(nn.Module):
         require(
             last_layer <= (depth or 0), f"last_layer is {last_layer}, but {repository} has {depth} layers"
         )
+        require(kind == "whisper" or not neurons, "neurons are read from Whisper models only")
+        self.neurons = neurons
         self.skipped = first_layer - 1
         self.trunk = (
             WhisperEncoder(config, hub.weights_file(repository, revision), last_layer)
@@ -62,15 +65,15 @@ class PooledEncoder(nn.Module):
 
     def forward(self, *waveforms: Tensor) -> Tensor:
         layers = islice(self.trunk(waveforms), self.skipped, None)
-        return torch.cat([torch.stack([_mean_and_sd(frames) for frames in clips]) for clips in layers], 1)
+        return torch.cat([torch.stack([self._pool(*clip) for clip in clips]) for clips in layers], 1)
+
+    def _pool(self, frames: Tensor, neurons: Tensor | None = None) -> Tensor:
+        frames = layer_norm(frames, frames.shape[1:])
+        mean = frames.mean(0)
+        pooled = [mean, (frames - mean).square().mean(0).sqrt()]
+        return torch.cat([*pooled, neurons.mean(0)] if self.neurons and neurons is not None else pooled)
 
 
 def _standardised(waveform: Tensor) -> Tensor:
     centred = waveform - waveform.mean(0)
     return centred / (centred.square().mean(0) + 1e-7).sqrt()
-
-
-def _mean_and_sd(frames: Tensor) -> Tensor:
-    frames = layer_norm(frames, frames.shape[1:])
-    mean = frames.mean(0)
-    return torch.cat([mean, (frames - mean).square().mean(0).sqrt()])

@@ -23,14 +23,14 @@ class Linear(Network, Fitted):
         self.classes = classes
 
     def fit_ridge(
-        self, vectors: Tensor, targets: Tensor, penalty: float, prior: Tensor | None = None
+        self, vectors: Tensor, targets: Tensor, emphasis: Tensor, penalty: float, prior: Tensor | None = None
     ) -> None:
-        """Class-balanced least squares on one-hot targets. It overwrites `vectors`.
+        """Least squares on one-hot targets. It overwrites `vectors`.
 
-        `penalty` is per feature, and pulls the weights towards `prior`, or else towards zero.
+        Each class counts the same, and `emphasis` weights the examples within it. `penalty` is per feature,
+        and pulls the weights towards `prior`, or else towards zero.
         """
         from sklearn.linear_model import Ridge
-        from sklearn.utils.class_weight import compute_sample_weight
 
         require(
             min(vectors.shape) <= MAX_RIDGE_SIDE,
@@ -41,7 +41,8 @@ class Linear(Network, Fitted):
         prior = torch.zeros(vectors.shape[1], self.classes) if prior is None else prior.cpu()
         unexplained = torch.nn.functional.one_hot(targets, self.classes) - vectors @ prior
         ridge = Ridge(penalty * vectors.shape[1], solver="cholesky", copy_X=False)
-        ridge.fit(vectors.numpy(), unexplained.numpy(), compute_sample_weight("balanced", targets.numpy()))
+        balanced = emphasis / targets.bincount(emphasis)[targets]
+        ridge.fit(vectors.numpy(), unexplained.numpy(), (balanced / balanced.mean()).numpy())
         self.store(weights=prior + torch.from_numpy(ridge.coef_.T), bias=ridge.intercept_)
 
     def fit_logistic(self, vectors: Tensor, targets: Tensor) -> None:

@@ -1,7 +1,7 @@
 """The lower layers of Whisper's encoder, run on a clip's own length and not on 30 seconds."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -67,9 +67,10 @@ class _Layer(nn.Module):
         self.self_attn_layer_norm, self.final_layer_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         self.fc1, self.fc2 = _Linear(width, neurons), _Linear(neurons, width)
 
-    def forward(self, frames: Tensor, lengths: list[int]) -> Tensor:
+    def forward(self, frames: Tensor, lengths: list[int]) -> tuple[Tensor, Tensor]:
         frames = frames + self.self_attn(self.self_attn_layer_norm(frames), lengths)
-        return frames + self.fc2(gelu(self.fc1(self.final_layer_norm(frames))))
+        neurons = gelu(self.fc1(self.final_layer_norm(frames)))
+        return frames + self.fc2(neurons), neurons
 
 
 class WhisperEncoder(nn.Module):
@@ -108,10 +109,13 @@ class WhisperEncoder(nn.Module):
         frames = gelu(self.conv2(gelu(self.conv1(self.log_mel(waveform)[None]))))[0].T
         return frames + self.positions[: frames.shape[0]]
 
-    def forward(self, waveforms: Sequence[Tensor]) -> Iterator[Sequence[Tensor]]:
-        """Per layer, each clip's frames. Clips share the matrix products, and nothing is padded."""
+    def forward(self, waveforms: Sequence[Tensor]) -> Iterator[Iterable[tuple[Tensor, ...]]]:
+        """Per layer and clip, the output and the feed-forward activations, each [frames, values].
+
+        Clips share the matrix products, and nothing is padded.
+        """
         embedded = [self._embed(waveform) for waveform in waveforms]
         frames, lengths = torch.cat(embedded), [clip.shape[0] for clip in embedded]
         for layer in self.layers:
-            frames = layer(frames, lengths)
-            yield frames.split(lengths)
+            frames, neurons = layer(frames, lengths)
+            yield zip(frames.split(lengths), neurons.split(lengths), strict=True)

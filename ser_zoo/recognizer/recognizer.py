@@ -216,7 +216,7 @@ class Recognizer(nn.Module):
             rows += self.calibrated(self(*(x.to(device) for x in self.features(group)))).tolist()
         per_recording = torch.tensor(rows).tensor_split(list(accumulate(map(len, powers))))
         return [
-            self._prediction(own[self.framing.heard(power)].mean(0)) if power else None
+            self._prediction(own[self.framing.heard(power).tolist()].mean(0)) if power else None
             for own, power in zip(per_recording, powers, strict=False)
         ]
 

@@ -11,6 +11,7 @@ from safetensors import SafetensorError, safe_open
 from ser_zoo import hub
 from ser_zoo.errors import UserError, require
 from ser_zoo.files import bundled
+from ser_zoo.tables import percent
 
 FORMAT = 2
 METADATA_KEY = "ser_zoo"  # a single key, since safetensors writes several in no fixed order
@@ -20,6 +21,28 @@ HUB_NAME = re.compile(r"(?P<repository>(?P<owner>\w[\w.-]*)/\w[\w.-]*)(@(?P<revi
 
 def pretrained() -> dict[str, Path]:
     return {path.stem: path for path in sorted(bundled("checkpoints").glob("*.safetensors"))}
+
+
+def catalogue() -> list[dict[str, Any]]:
+    models = []
+    for name, path in pretrained().items():
+        description = read_description(path)
+        origin = description["provenance"]
+        models.append(
+            {"name": name, "family": description["family"], "labels": description["labels"]}
+            | {"trained_on": origin["trained_on"], "licence": origin["licence"], **origin["score"]}
+        )
+    return models
+
+
+def catalogue_row(model: dict[str, Any]) -> dict[str, str]:
+    return {
+        "name": model["name"] + (" (default)" if model["name"] == DEFAULT_MODEL else ""),
+        "recipe's UAR": percent(model["uar"]),
+        "protocol": model["protocol"],
+        "labels": ", ".join(model["labels"]),
+        "licence": model["licence"],
+    }
 
 
 def locate(model: str | os.PathLike[str] | None) -> Path:

@@ -1,0 +1,3 @@
+base: cnn
+data:
+  class_path: ser_zoo.data.EmoDB

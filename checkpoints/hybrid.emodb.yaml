@@ -1,0 +1,3 @@
+base: hybrid
+data:
+  class_path: ser_zoo.data.EmoDB

@@ -1,0 +1,3 @@
+base: whisper-small
+data:
+  class_path: ser_zoo.data.Ravdess

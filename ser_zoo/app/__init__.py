@@ -1,0 +1,4 @@
+"""The Streamlit dashboard."""
+
+RUNS_VARIABLE = "SER_ZOO_APP_RUNS"
+MAX_UPLOAD_MEGABYTES = 200

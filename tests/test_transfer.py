@@ -1,0 +1,76 @@
+"""`fit --init`, and models from outside the package."""
+
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+from helpers import metrics, new_process
+
+import ser_zoo
+from ser_zoo.data.corpora.synthetic import write_corpus
+from ser_zoo.recognizer.registry import pretrained
+
+
+@pytest.fixture(scope="module")
+def renamed(tmp_path_factory):
+    """Three speakers with two labels, of which the pretrained models know one."""
+    root = write_corpus(tmp_path_factory.mktemp("renamed"), speakers=3, takes=1)
+    for speaker in root.iterdir():
+        (speaker / "anger").rename(speaker / "upset")
+        for label in ("happiness", "neutral"):
+            shutil.rmtree(speaker / label)
+    return ["--data", "Folders", "--data.root", root]
+
+
+@pytest.mark.parametrize("name", [name for name in pretrained() if "large" not in name])
+def test_every_pretrained_model_can_be_started_from(cli, renamed, tmp_path, name):
+    cli("fit", "--init", name, *renamed, "--trainer.max_epochs", 1, "--grid", "null", "--out", tmp_path)
+    source, model = ser_zoo.load(name), ser_zoo.load(tmp_path)
+    assert model.labels == ["sadness", "upset"] and model.family == source.family
+    assert set(source.provenance.speakers) < set(model.provenance.speakers)
+    assert source.provenance.licence in model.provenance.licence
+    torch.testing.assert_close(model.scalers.state_dict(), source.scalers.state_dict())
+
+
+def test_weights_carry_over_and_a_shared_label_keeps_its_own(cli, renamed, tmp_path):
+    still = ["--model.learning_rate", 1e-12, "--trainer.max_epochs", 1]
+    cli("fit", "--init", "cnn.emodb", *renamed, *still, "--out", tmp_path)
+    source, model = ser_zoo.load("cnn.emodb"), ser_zoo.load(tmp_path)
+    torch.testing.assert_close(model.network.spectral[0].weight, source.network.spectral[0].weight)
+    theirs = source.network.classifier[1].weight[source.labels.index("sadness")]
+    torch.testing.assert_close(model.network.classifier[1].weight[0], theirs)
+
+
+def test_ridge_is_pulled_towards_the_pretrained_weights(cli, renamed, tmp_path):
+    cli("fit", "--init", "whisper-small.emodb", *renamed, "--model.penalty", 1e9, "--out", tmp_path)
+    source, model = ser_zoo.load("whisper-small.emodb"), ser_zoo.load(tmp_path)
+    torch.testing.assert_close(model.network.weights[:, 0], source.network.weights[:, -1])
+
+
+def test_a_model_that_heard_the_test_speakers_or_has_other_layers_is_refused(
+    refused, fitted, tiny, renamed, tmp_path
+):
+    assert "would leak" in refused("fit", *tiny, "--init", fitted, "--data.fold", 1, "--out", tmp_path)
+    assert "differs" in refused(
+        "fit", "--config", "quickstart", "--init", "cnn.emodb", *renamed, "--out", tmp_path
+    )
+
+
+def test_the_manuals_model_and_corpus_work_from_outside_the_package(voices, tmp_path):
+    page = (Path(__file__).parent.parent / "docs/extending.md").read_text("utf-8")
+    for name, content in re.findall(r"```\w+\n# (\S+\.(?:py|yaml))\n(.*?)```", page, re.DOTALL):
+        (tmp_path / name).write_text(content)
+    (tmp_path / "studio").mkdir()
+    for clip in voices.rglob("*.wav"):
+        shutil.copy(clip, tmp_path / "studio" / "_".join(clip.parts[-3:]))
+    outside = dict(cwd=tmp_path, env=os.environ | {"PYTHONPATH": "."})
+    fit = new_process("fit", "--config", "tiny.yaml", "--out", "run", **outside)
+    assert fit.returncode == 0 and metrics(tmp_path / "run")["uar"] > 0.5, fit.stderr
+    predict = ["predict", clip, "--model", "run", "--format", "json"]
+    assert "SER_ZOO_PLUGINS" in new_process(*predict, **outside).stderr
+    outside["env"]["SER_ZOO_PLUGINS"] = "tiny"
+    assert json.loads(new_process(*predict, **outside).stdout)[0]["label"] == clip.parent.name
