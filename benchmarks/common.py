@@ -24,6 +24,13 @@ def command(arguments: str) -> None:
         sys.exit(status)
 
 
+def fitted(name: str, options: str) -> str:
+    """A run's folder, for a model that holds no speaker out."""
+    if not Path("runs", name, "metrics.json").exists():
+        command(f"fit {options} --data.protocol no-test --out runs/{name}")
+    return f"runs/{name}"
+
+
 def hardware() -> str:
     import torch
 
@@ -34,11 +41,11 @@ def hardware() -> str:
     return f"{processor}, {torch.get_num_threads()} of {os.cpu_count()} cores{gpu}, torch {version('torch')}"
 
 
-def save(name: str, rows: Rows) -> None:
+def save(name: str, rows: Rows, folder: Path = RESULTS) -> None:
     def rounded(value: Any) -> Any:
         return float(f"{value:.5g}") if isinstance(value, float) else value
 
-    write_text(RESULTS / f"{name}.csv", as_csv([{k: rounded(v) for k, v in row.items()} for row in rows]))
+    write_text(folder / f"{name}.csv", as_csv([{k: rounded(v) for k, v in row.items()} for row in rows]))
 
 
 def load(name: str) -> list[dict[str, str]]:

@@ -7,16 +7,14 @@ benchmarks/accuracy.py must have run, and $SER_ZOO_DATA/noise must hold the ten 
 
 import itertools
 import sys
-from pathlib import Path
 
-from common import command, hardware, save
+from common import fitted, hardware, save
 from studies import TREE_ABLATIONS
 
 from ser_zoo.audio import Recording
 from ser_zoo.audio.augmentation import generator_for
 from ser_zoo.evaluation import evaluate
 from ser_zoo.evaluation.conditions import Conditions, conditions
-from ser_zoo.evaluation.run import Run
 from ser_zoo.files import corpora_folder
 
 ENROLMENT_CLIPS = 8
@@ -35,13 +33,6 @@ def scores(
 ) -> list[dict]:
     tasks, protocol = evaluate.plan(source, corpus)
     return evaluate.scores(evaluate.predict(tasks, under or {}, enrol), protocol)
-
-
-def fitted(name: str, options: str) -> str:
-    """A run's folder, for a model that holds no speaker out."""
-    if not Run(Path("runs", name)).is_finished:
-        command(f"fit {options} --data.protocol no-test --out runs/{name}")
-    return f"runs/{name}"
 
 
 def enrolment() -> list[dict]:

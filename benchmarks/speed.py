@@ -1,6 +1,6 @@
 """Time ser-zoo beside its references, in one run, and keep the result in benchmarks/results/speed-*.csv.
 
-    python benchmarks/speed.py [start-up] [epoch] [kernels] [front-ends]
+    python benchmarks/speed.py [start-up] [epoch] [kernels] [front-ends] [encoder] [long] [race]
 
 EMO-DB and CREMA-D must be under $SER_ZOO_DATA, and the machine otherwise idle.
 """
@@ -13,8 +13,11 @@ import tempfile
 import time
 from pathlib import Path
 
+import encoder_speed
 import front_ends
 import kernels
+import long_recordings
+import race
 import torch
 from common import hardware, save
 from lightning import Callback
@@ -96,6 +99,9 @@ BENCHMARKS = {
     "epoch": epoch,
     "kernels": kernels.measure,
     "front-ends": front_ends.measure,
+    "encoder": encoder_speed.measure,
+    "long": long_recordings.measure,
+    "race": race.measure,
 }
 
 if __name__ == "__main__":

@@ -29,6 +29,8 @@ for corpus, suffix in (("emodb", ""), ("ravdess", "-ravdess")):
         STUDIES[f"{corpus}-vgg-plain-{split}"] = f"{options} --model.image.vmd false --grid null"
         COMPARISONS[f"{corpus}-vgg-{split}"] = [f"{corpus}-vgg-{kind}-{split}" for kind in ("plain", "vmd")]
 
+# Logistic regression on the same features and splits, which shows how much the features allow.
+LINEAR = "--model.front_end OpenSmile --model.framing.seconds 10 --data.val_share 0.05"
 TREE_ABLATIONS = {"no-lstm-no-sfe": " --model.lstm false --model.alpha 0", "no-lstm": " --model.lstm false"}
 for corpus, option, folds in (("emodb", "", 10), ("casia", " --data Casia", 5)):
     for split, protocol in (("random", f"random-kfold --data.folds {folds}"), ("speaker", "loso")):
@@ -37,6 +39,10 @@ for corpus, option, folds in (("emodb", "", 10), ("casia", " --data Casia", 5)):
         for ablation, change in (TREE_ABLATIONS | {"full": ""}).items():
             names.append(f"{corpus}-soft-tree-{ablation}-{split}")
             STUDIES[names[-1]] = f"--config soft-tree{options}{change}"
+        names.insert(0, f"{corpus}-soft-tree-linear-{split}")
+        STUDIES[names[0]] = (
+            f"--config acoustic-logistic {LINEAR}{option or ' --data EmoDB'} --data.protocol {protocol}"
+        )
 
 CLASSIFIERS = ("logistic", "forest", "svc", "boosting", "mlp", "deep-mlp", "cnn", "cnn-lstm")
 SEGMENTS = {

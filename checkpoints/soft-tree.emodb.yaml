@@ -2,4 +2,5 @@
 base: soft-tree
 model:
   init_args:
+    framing: {seconds: 10.0, trim: true, level: true}
     hidden: 64

@@ -4,6 +4,7 @@
 model:
   class_path: ser_zoo.models.SoftTreeLstm
   init_args:
+    framing: {seconds: 10.0, trim: false, level: false}
     learning_rate: 1.0e-3
     weight_decay: 0.0
 data:

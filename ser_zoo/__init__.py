@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ser_zoo import dsp
+    from ser_zoo.cli import run
     from ser_zoo.errors import AudioError, UserError
     from ser_zoo.recognizer.model_file import load, register
     from ser_zoo.recognizer.recognizer import Prediction, Recognizer, Segment
 
 __version__ = "0.1.0"
-__all__ = ["AudioError", "Prediction", "Recognizer", "Segment", "UserError", "dsp", "load", "register"]
+__all__ = ["AudioError", "Prediction", "Recognizer", "Segment", "UserError", "dsp", "load", "register", "run"]
 
 # Imported on first use, so that the command line starts without torch.
 _HOMES = {
@@ -18,6 +19,7 @@ _HOMES = {
     "UserError": "errors",
     "load": "recognizer.model_file",
     "register": "recognizer.model_file",
+    "run": "cli",
     "Segment": "recognizer.recognizer",
     "Prediction": "recognizer.recognizer",
     "Recognizer": "recognizer.recognizer",

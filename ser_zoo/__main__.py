@@ -1,3 +1,3 @@
-from ser_zoo.cli import run
+from ser_zoo.cli import console
 
-run()
+console()

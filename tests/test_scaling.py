@@ -1,4 +1,5 @@
 import os
+import secrets
 import signal
 import subprocess
 import sys
@@ -89,10 +90,10 @@ def test_the_tasks_of_an_array_give_the_serial_results(cli, refused, svm, crossv
     assert_same_results(tmp_path, crossvalidated)
 
 
-def crossval_with_a_killed_worker(options, out, workers, **environment):
+def crossval_with_a_killed_worker(options, out, workers):
     """Kill the first worker that is found inside a fold, by the lock that it holds there."""
     command = [*COMMAND, "crossval", *map(str, options), "--seeds", "2", "--out", out]
-    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, env=os.environ | environment)
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
     try:
         victim, deadline = None, time.monotonic() + 300
         while not victim:
@@ -115,10 +116,13 @@ def test_local_jobs_give_the_serial_results_though_a_worker_is_killed(svm, cross
 
 
 @pytest.fixture
-def cluster():
+def cluster(monkeypatch):
     """Two Ray nodes on loopback, with a core each: the address, and a function that lists their processes."""
     port, ray = free_port(), Path(sys.executable).with_name("ray")
-    environment = os.environ | {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system, this keeps Ray on loopback
+    monkeypatch.setenv("RAY_AUTH_MODE", "token")
+    monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
     node = [ray, "start", "--block", "--node-ip-address=127.0.0.1", "--num-cpus=1", "--num-gpus=0"]
     node += ["--object-store-memory=100000000"]
     nodes = []
@@ -133,7 +137,7 @@ def cluster():
                 nodes.append(
                     subprocess.Popen(
                         [*node, *role],
-                        env=environment | {"PYTHONUNBUFFERED": "1"},
+                        env=os.environ | {"PYTHONUNBUFFERED": "1"},
                         stdout=subprocess.PIPE,
                         text=True,
                     )
@@ -150,7 +154,5 @@ def test_a_ray_cluster_gives_the_serial_results_though_a_worker_is_killed(
     cluster, svm, crossvalidated, tmp_path
 ):
     address, processes = cluster
-    crossval_with_a_killed_worker(
-        [*svm, "--ray", address], tmp_path, processes, RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0"
-    )
+    crossval_with_a_killed_worker([*svm, "--ray", address], tmp_path, processes)
     assert_same_results(tmp_path, crossvalidated)

@@ -16,7 +16,7 @@ FRAME = 512
 # The detector starts afresh on each passage, at that passage's own level, so a quiet talker is found too.
 PASSAGE = 1024 * FRAME
 THRESHOLD = 0.3  # below the usual 0.5, which misses whispered and shouted speech
-PAUSE_MS = 400
+PAUSE_MS = 500
 MARGIN_MS = 60
 
 

@@ -1,6 +1,7 @@
 """The `ser-zoo` command. A subcommand's module is imported only when it runs, which keeps the rest quick."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -41,13 +42,19 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def main(arguments: Sequence[str]) -> int:
-    """Run one command and return its exit status."""
-    name = _parser().parse_args(arguments[:1] or ["--help"]).command
+def run(*arguments: object) -> int:
+    """Run one command from Python, and return its exit status. A mistake raises `UserError`."""
+    texts = list(map(str, arguments))
+    name = _parser().parse_args(texts[:1] or ["--help"]).command
     module, summary = COMMANDS[name]
+    command = getattr(import_module(f"ser_zoo.cli.{module}"), f"{name}_command")
+    return command(texts[1:], summary) or 0
+
+
+def main(arguments: Sequence[str]) -> int:
+    """The same, with each mistake printed as a message."""
     try:
-        command = getattr(import_module(f"ser_zoo.cli.{module}"), f"{name}_command")
-        return command(list(arguments[1:]), summary) or 0
+        return run(*arguments)
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
@@ -59,7 +66,16 @@ def main(arguments: Sequence[str]) -> int:
         return 130
 
 
-def run() -> None:
+def console() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # any file name can be printed in any locale
+    if sys.argv[1:] and sys.argv[1] in COMMANDS:
+        # Imports make no garbage, and searching them for it would take a fifth of Lightning's start-up.
+        gc.disable()
+        try:
+            import_module(f"ser_zoo.cli.{COMMANDS[sys.argv[1]][0]}")
+        except KeyboardInterrupt:
+            sys.exit(130)
+        gc.freeze()
+        gc.enable()
     sys.exit(main(sys.argv[1:]))

@@ -6,6 +6,7 @@ from typing import Any, Literal
 from ser_zoo.audio import Framing
 from ser_zoo.frontends import AcousticFeatures, FrontEnd
 from ser_zoo.models.gradient import GradientModel
+from ser_zoo.models.svm import SvmSettings
 from ser_zoo.networks.base import Network
 from ser_zoo.networks.linear import Linear
 from ser_zoo.networks.small import AttentiveCnnLstm, Mlp, VectorCnn
@@ -24,6 +25,7 @@ class Acoustic(GradientModel):
         framing: How recordings are cut into windows.
         front_end: Any front end that gives a vector. By default, the study's 41 features.
         classifier: Which of the eight. The training settings apply to the last four.
+        svm: The settings of svc.
     """
 
     family = "acoustic"
@@ -33,10 +35,12 @@ class Acoustic(GradientModel):
         framing: Framing = Framing(seconds=30.0),
         front_end: FrontEnd | None = None,
         classifier: Classifier = "logistic",
+        svm: SvmSettings = SvmSettings(kernel="linear", c=1.0),
         **training: Any,
     ) -> None:
         super().__init__(framing, [front_end or AcousticFeatures()], **training)
         self.classifier = classifier
+        self.svm = svm
         self.refits = classifier in CLASSICAL
         self.needs_epochs = not self.refits
 
@@ -63,6 +67,6 @@ class Acoustic(GradientModel):
             case Linear():
                 network.fit_logistic(*self.table(parts))
             case Svm():
-                network.head.fit(*self.table(parts), "linear", 1.0, 1.0)
+                self.svm.fit(network.head, *self.table(parts))
             case Trees():
                 network.fit(*self.table(parts), self.data.run_seed)

@@ -40,6 +40,10 @@ class SvmHead(Fitted):
         gamma /= vectors.shape[1]
         shared = kernel == "rbf" and len(y) <= MAX_GRAM_ROWS
         x = (_rbf(vectors, vectors, gamma) if shared else vectors).numpy()
+        basis = None
+        if kernel == "linear" and len(y) < x.shape[1]:  # the weights then lie in the examples' smaller span
+            basis, triangle = np.linalg.qr(x.T)
+            x = np.ascontiguousarray(triangle.T)
         balance = compute_sample_weight("balanced", y)
         weights = np.zeros((len(y) if kernel == "rbf" else x.shape[1], self.classes))
         bias = np.full(self.classes, -1.0)  # a class without examples stays on the far side of the margin
@@ -53,7 +57,7 @@ class SvmHead(Fitted):
                 weights[machine.support_, label] = machine.dual_coef_[0]
             bias[label] = machine.intercept_[0]
         if kernel == "linear":
-            self.store(support=[], gamma=[], weights=weights, bias=bias)
+            self.store(support=[], gamma=[], weights=weights if basis is None else basis @ weights, bias=bias)
         else:
             used = weights.any(axis=1)
             self.store(

@@ -1,0 +1,51 @@
+"""The default model beside two stock encoders, on the same clips and cores."""
+
+import time
+
+import torch
+import transformers
+
+import ser_zoo
+from ser_zoo import audio
+from ser_zoo.audio.words import ALIGNER
+from ser_zoo.data import CremaD, EmoDB
+from ser_zoo.frontends.encoder import REVISIONS
+
+STOCK_WHISPER_CLIPS = 4  # it pads every clip to 30 s, so each costs the same
+
+
+def seconds_for(work, items) -> float:
+    work(items[:2])
+    start = time.perf_counter()
+    work(items)
+    return time.perf_counter() - start
+
+
+@torch.inference_mode()
+def measure() -> list[dict]:
+    """Ours goes from files to labels. The peers get decoded audio, or log-Mel, and only run forward."""
+    model, name = ser_zoo.load(), "openai/whisper-small"
+    wav2vec2 = transformers.AutoModel.from_pretrained(ALIGNER[0], revision=ALIGNER[1])
+    whisper = transformers.WhisperModel.from_pretrained(name, revision=REVISIONS[name]).encoder
+    extractor = transformers.WhisperFeatureExtractor.from_pretrained(name, revision=REVISIONS[name])
+    rows = []
+    for corpus, step in ((EmoDB(), 11), (CremaD(), 155)):
+        paths = [clip.path for clip in corpus.corpus.clips[::step]]
+        waveforms = [audio.read(path).at(16_000) for path in paths]
+        ours = {
+            "work": f"The default model, {len(paths)} {corpus.title} clips",
+            "seconds": seconds_for(model.predict_many, paths),
+        }
+        seconds = seconds_for(lambda clips: [wav2vec2(torch.tensor(clip)[None]) for clip in clips], waveforms)
+        rows.append(ours | {"peer": "wav2vec2-base-960h", "peer_seconds": seconds})
+    mels = extractor(
+        waveforms[:STOCK_WHISPER_CLIPS], sampling_rate=16_000, return_tensors="pt"
+    ).input_features
+    seconds = (
+        seconds_for(lambda clips: [whisper(clip[None]) for clip in clips], mels) * len(paths) / len(mels)
+    )
+    return [
+        *rows,
+        ours
+        | {"peer": f"stock whisper-small encoder, scaled from {len(mels)} clips", "peer_seconds": seconds},
+    ]
