@@ -82,6 +82,7 @@ MODELS = {
         "Casia",
     ),
 }
+FIRST_HOLDOUTS = ("cnn.cremad",)
 
 CARD = """# {name}
 
@@ -92,14 +93,13 @@ CARD = """# {name}
 {data}
 - Labels: {labels}
 - Licence: {licence}
-- Command: `ser-zoo fit --config {name} --data.protocol no-test`, with [this config]({name}.yaml). No
-  speaker is held out for testing; validation speakers calibrate the probabilities.
+- Command: `ser-zoo fit {options}`, with [this config]({name}.yaml).
 - Speed: {milliseconds:.0f} ms of one core per EMO-DB clip of about 3 s, from file to label ({hardware}).
 
 ## Scores
 
-The recipe scores **{uar} UAR**, pooled over {protocol}. This file has heard every
-speaker, so it has no score of its own there. By sex, in the same runs:
+The recipe scores **{uar} UAR**, pooled over {protocol}. {heard}
+By sex, in the same runs:
 
 {sexes}
 On corpora that it has never heard, choosing among the labels that they share
@@ -147,7 +147,13 @@ def milliseconds_per_clip(path: Path) -> float:
 
 
 def publish(name: str, about: str, study: str, others: str) -> None:
-    model, pooled = model_file.load(fitted(name, f"--config {name}")), load(study)[-1]
+    if name in FIRST_HOLDOUTS:
+        run, protocol = f"runs/{study}/folds/seed0-fold0", "speaker-holdout"
+        heard = "This file is the first of those models."
+    else:
+        run, protocol = fitted(name, f"--config {name}"), "no-test"
+        heard = "This file has heard every speaker, so it has no score of its own there."
+    model, pooled = model_file.load(run), load(study)[-1]
     model.provenance.score = {"uar": float(pooled["uar"]), "protocol": pooled["protocol"].split()[0]}
     model.needs_speech = True
     model_file.save(model, path := PROJECT / f"checkpoints/{name}.safetensors")
@@ -160,6 +166,8 @@ def publish(name: str, about: str, study: str, others: str) -> None:
     card = CARD.format(
         name=name,
         about=about,
+        options=f"--config {name} --data.protocol {protocol}",
+        heard=heard,
         data="\n".join(f"- Data: {DATA[corpus]}" for corpus in model.provenance.trained_on),
         labels=", ".join(model.labels),
         licence=model.provenance.licence,

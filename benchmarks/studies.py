@@ -79,11 +79,13 @@ ANCHOR_FOLDS = {
 }
 for corpus, anchor_folds in ANCHOR_FOLDS.items():
     STUDIES[f"{corpus}-whisper-small"] = f"--config whisper-small {anchor_folds}"
-    STUDIES[f"{corpus}-whisper-small-mlp"] = (
-        f"--config whisper-small {anchor_folds} --model.head mlp --grid null"
-    )
+    if corpus in ("emodb", "cremad"):
+        trained_head = "--model.head mlp --grid null"
+        STUDIES[f"{corpus}-whisper-small-mlp"] = f"--config whisper-small {anchor_folds} {trained_head}"
     if corpus in ("ravdess", "casia"):
         STUDIES[f"{corpus}-whisper-large"] = f"--config whisper-large {anchor_folds}"
+UNTRIMMED = f"{ANCHOR_FOLDS['ravdess']} --model.framing.trim false --model.penalty 1"
+STUDIES["ravdess-whisper-small-untrimmed"] = f"--config whisper-small {UNTRIMMED}"
 STUDIES["cremad-whisper-small-neurons"] = (
     "--config whisper-small --data CremaD --model.encoder.neurons true --model.penalty 1.5"
 )

@@ -66,7 +66,7 @@ def test_praat_gives_the_same_in_worker_processes(two_threads):
 )
 def test_parameter_counts_as_keras_counts_them(classifier, papers):
     model = Acoustic(classifier=classifier)
-    model.feature_shape = lambda: (41,)
+    model.feature_shapes = lambda: [(41,)]
     tensors = model.build_network(8).state_dict()
     # Keras counts batch-norm statistics, and its LSTM has one bias where torch's has two.
     assert (

@@ -135,10 +135,12 @@ def test_ridge_equals_scikit_learns_balanced_classifier(features):
     np.testing.assert_allclose(2 * ours(torch.tensor(x)) - 1, expected, atol=1e-3)
 
 
-def test_both_heads_learn(cli, encoder_run, tmp_path):
-    trained = ["--model.head", "mlp", "--data.batch_size", 16]
-    cli("fit", "--config", encoder_run / "config.yaml", *trained, "--out", tmp_path)
-    assert metrics(encoder_run)["uar"] > 0.7 and metrics(tmp_path)["uar"] > 0.7
+@pytest.mark.parametrize("head", ["ridge", "mlp"])
+def test_both_heads_learn_from_two_encoders(cli, encoder_run, tmp_path, head):
+    second = dict(repository=WHISPER_TINY[0], revision=WHISPER_TINY[1], first_layer=1, last_layer=1)
+    options = ["--model.head", head, "--model.second_encoder", json.dumps(second), "--data.batch_size", 16]
+    cli("fit", "--config", encoder_run / "config.yaml", *options, "--out", tmp_path)
+    assert metrics(tmp_path)["uar"] > 0.7 and len(ser_zoo.load(tmp_path).front_ends) == 2
 
 
 def test_mistakes(refused, encoder_run, tmp_path):

@@ -118,12 +118,12 @@ def test_local_jobs_give_the_serial_results_though_a_worker_is_killed(svm, cross
 @pytest.fixture
 def cluster(monkeypatch):
     """Two Ray nodes on loopback, with a core each: the address, and a function that lists their processes."""
+    # Ray would replace 127.0.0.1 with the address of the network card.
     port, ray = free_port(), Path(sys.executable).with_name("ray")
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
-    monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")  # on any system, this keeps Ray on loopback
     monkeypatch.setenv("RAY_AUTH_MODE", "token")
     monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex())
-    node = [ray, "start", "--block", "--node-ip-address=127.0.0.1", "--num-cpus=1", "--num-gpus=0"]
+    node = [ray, "start", "--block", "--node-ip-address=127.0.0.2", "--num-cpus=1", "--num-gpus=0"]
     node += ["--object-store-memory=100000000"]
     nodes = []
 
@@ -133,7 +133,7 @@ def cluster(monkeypatch):
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:  # short: it holds sockets
         try:
             head = ["--head", f"--port={port}", "--include-dashboard=false", f"--temp-dir={folder}"]
-            for role in (head, [f"--address=127.0.0.1:{port}"]):
+            for role in (head, [f"--address=127.0.0.2:{port}"]):
                 nodes.append(
                     subprocess.Popen(
                         [*node, *role],
@@ -143,7 +143,7 @@ def cluster(monkeypatch):
                     )
                 )
                 assert any("Ray runtime started" in line for line in nodes[-1].stdout)
-            yield f"127.0.0.1:{port}", processes
+            yield f"127.0.0.2:{port}", processes
         finally:
             for process in [*processes(), *nodes]:
                 with suppress(psutil.Error):

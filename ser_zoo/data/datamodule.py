@@ -184,9 +184,9 @@ class CorpusData(LightningDataModule):
         clips, caches = self.corpus.clips, _caches(model)
         on_all_cores(lambda clip: [len(cache[clip]) for cache in caches], clips, "Features")
 
-    def feature_shape(self, model: Any) -> tuple[int, ...]:
-        """Of one window, from the model's first front end."""
-        return FeatureCache(model.framing, model.front_ends[:1])[self.split.train[0]][0].shape[1:]
+    def feature_shapes(self, model: Any) -> list[tuple[int, ...]]:
+        """Of one window, from each of the model's front ends."""
+        return [features.shape[1:] for features in _caches(model)[0][self.split.train[0]]]
 
     def features(self, part: str, augmented: bool = False) -> FeatureSet:
         """The clips of "train", "val" or "test": as they were recorded, or with their copies for training."""

@@ -1,6 +1,7 @@
 """Run every fold and seed, and gather their results."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -66,7 +67,11 @@ def crossval(
     experiment.vary({"data.fold": 0}).build()  # a mistake shows before any folder is made
     run = Run(out) if out else new_run(experiment)
     group = tracking.group_name(run, experiment.settings)
-    work = partial(run_fold, experiment.settings, data.corpus, run.folder.resolve(), project, group)
+    # A worker may have another working directory.
+    corpus = replace(
+        data.corpus, clips=[replace(clip, path=clip.path.absolute()) for clip in data.corpus.clips]
+    )
+    work = partial(run_fold, experiment.settings, corpus, run.folder.resolve(), project, group)
     with run.locked(wait=spread.task is not None):
         fitted = any(path.exists() for path in (run.checkpoint, run.model, run.folder / "candidates"))
         require(not fitted, f"{run.folder} belongs to `fit`; choose another --out")

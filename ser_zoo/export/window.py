@@ -33,15 +33,18 @@ class _LogMel(nn.Module):
 class _Window(nn.Module):
     def __init__(self, recognizer: Recognizer) -> None:
         super().__init__()
-        (front_end,) = recognizer.front_ends
-        assert isinstance(front_end, LogMel | SpeechEncoder)
         self.recognizer = recognizer
-        self.front_end = (
-            _LogMel(front_end, recognizer.framing) if isinstance(front_end, LogMel) else front_end.encoder
-        )
+        self.front_ends = nn.ModuleList()
+        for front_end in recognizer.front_ends:
+            assert isinstance(front_end, LogMel | SpeechEncoder)
+            self.front_ends.append(
+                _LogMel(front_end, recognizer.framing) if isinstance(front_end, LogMel) else front_end.encoder
+            )
 
     def forward(self, window: Tensor) -> Tensor:
-        return self.recognizer.calibrated(self.recognizer(self.front_end(window)))[0]
+        return self.recognizer.calibrated(self.recognizer(*(extract(window) for extract in self.front_ends)))[
+            0
+        ]
 
 
 def window_graph(recognizer: Recognizer) -> Any:

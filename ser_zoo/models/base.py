@@ -57,7 +57,7 @@ class EmotionModel(LightningModule):
 
     def build(self, data: Any) -> None:
         """Create the recognizer, whose labels are known only once the corpus is split."""
-        self.feature_shape = partial(data.feature_shape, self)
+        self.feature_shapes = partial(data.feature_shapes, self)
         network, provenance = self.build_network(len(data.classes)), data.provenance()
         for front_end in self.front_ends:
             provenance.add_licence(front_end.licence)
@@ -65,10 +65,12 @@ class EmotionModel(LightningModule):
         check_storable(self.recognizer)
 
     def vector_size(self) -> int:
-        """For `build_network`: how many values the front end gives."""
-        size, *more = self.feature_shape()
-        require(not more, f"{self.family} needs a front end that gives a vector, not an image")
-        return size
+        """For `build_network`: how many values the front ends give."""
+        shapes = self.feature_shapes()
+        require(
+            max(map(len, shapes)) == 1, f"{self.family} needs a front end that gives a vector, not an image"
+        )
+        return sum(size for (size,) in shapes)
 
     def start_from(self, source: Recognizer) -> None:
         """Take a trained model's scalers and weights."""
@@ -171,7 +173,10 @@ class EmotionModel(LightningModule):
                 yield values, batch.targets[batch.owners]
 
     def table(
-        self, parts: Sequence[str], view: Callable[..., Tensor] = lambda x: x, augmented: bool = False
+        self,
+        parts: Sequence[str],
+        view: Callable[..., Tensor] = lambda *x: torch.cat(x, 1),
+        augmented: bool = False,
     ) -> tuple[Tensor, Tensor]:
         """The same as one matrix, filled in place, since it can be the largest thing in memory."""
         targets = torch.cat([self.data.features(part, augmented).window_targets for part in parts])

@@ -24,6 +24,7 @@ class Encoder(GradientModel):
     Args:
         framing: How recordings are cut into windows.
         encoder: The hub model, and the layers to read.
+        second_encoder: Another, whose features join the first's.
         head: Closed-form ridge, or one trained hidden layer. The training settings apply to the second.
         penalty: The ridge penalty, per feature.
         corpus_shares: For ridge on pooled corpora, the share of the loss that each gets, such as
@@ -39,6 +40,7 @@ class Encoder(GradientModel):
         self,
         framing: Framing = Framing(seconds=8.0),
         encoder: SpeechEncoder = SpeechEncoder(),
+        second_encoder: SpeechEncoder | None = None,
         head: Literal["ridge", "mlp"] = "ridge",
         penalty: float = 1.0,
         corpus_shares: dict[str, float] | None = None,
@@ -47,7 +49,7 @@ class Encoder(GradientModel):
         surroundings: int = 0,
         **training: Any,
     ) -> None:
-        super().__init__(framing, [encoder], **training)
+        super().__init__(framing, [encoder, *filter(None, [second_encoder])], **training)
         require(min(penalty, hidden) > 0, "--model.penalty and --model.hidden must be above 0")
         require(0 <= dropout < 1, "--model.dropout must be from 0 to below 1")
         require(0 <= surroundings <= 20, "--model.surroundings must be from 0 to 20")

@@ -59,5 +59,5 @@ class Linear(Network, Fitted):
         weights[:, scored], bias[scored] = model.coef_.T, model.intercept_
         self.store(weights=weights, bias=bias)
 
-    def forward(self, vectors: Tensor) -> Tensor:
-        return vectors @ self.weights + self.bias
+    def forward(self, *vectors: Tensor) -> Tensor:
+        return torch.cat(vectors, 1) @ self.weights + self.bias

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import torch
 from torch import Tensor, nn
 
 from ser_zoo.errors import require
@@ -31,8 +32,8 @@ class Mlp(Network):
             inputs = size
         self.layers.append(nn.Linear(inputs, classes))
 
-    def forward(self, vectors: Tensor) -> Tensor:
-        return self.layers(vectors)
+    def forward(self, *vectors: Tensor) -> Tensor:
+        return self.layers(torch.cat(vectors, 1))
 
 
 def _convolutions(inputs: int) -> nn.Sequential:
