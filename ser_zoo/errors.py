@@ -17,6 +17,10 @@ class AudioError(UserError):
         return f"{self.source}: {self.reason}"
 
 
+class AlignmentError(UserError):
+    """A recording that cannot be matched to its text."""
+
+
 def require(condition: object, message: str) -> None:
     if not condition:
         raise UserError(message)

@@ -54,9 +54,7 @@ def in_a_process(function: Callable[..., Result], *arguments: Any) -> Result:
     if (processes := getattr(_worker, "processes", 1)) == 1:
         with _exclusive:
             return function(*arguments)
-    from joblib.externals.loky import get_reusable_executor
-
-    return get_reusable_executor(processes).submit(function, *arguments).result()
+    return _process_pool(processes).submit(function, *arguments).result()
 
 
 def once(load: Callable[..., Result]) -> Callable[..., Result]:
@@ -69,3 +67,11 @@ def once(load: Callable[..., Result]) -> Callable[..., Result]:
             return cached(*arguments)
 
     return locked
+
+
+@once
+def _process_pool(processes: int) -> Any:
+    """Not loky's shared pool, which joblib expects to have made itself."""
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    return ProcessPoolExecutor(processes, timeout=10)

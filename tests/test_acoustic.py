@@ -10,10 +10,12 @@ from hypothesis import strategies as st
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 
+import ser_zoo
 from ser_zoo import UserError, audio
 from ser_zoo.audio import Framing, Recording
 from ser_zoo.audio.words import align
 from ser_zoo.data.corpora.synthetic import synthetic_voice
+from ser_zoo.evaluation.spread import Spread
 from ser_zoo.frontends import AcousticFeatures
 from ser_zoo.models import Acoustic
 from ser_zoo.networks.linear import Linear
@@ -59,6 +61,7 @@ def test_praat_gives_the_same_in_worker_processes(two_threads):
     front_end, windows = AcousticFeatures(("voice",)), [VOICE[n * 50 :][:4000] for n in range(32)]
     spread = on_all_cores(lambda window: front_end.extract(window, Framing()), windows, "")
     np.testing.assert_array_equal(spread, front_end(windows, Framing()))
+    assert list(Spread(jobs=2).run(abs, [-1])) == [-1]  # joblib still gets a pool of its own
 
 
 @pytest.mark.parametrize(
@@ -129,6 +132,10 @@ def test_words_are_found_where_they_are_spoken(cli, real_data, tmp_path):
     assert [w.span[0] + 16_000 for w in words] == pytest.approx([w.span[0] for w in later], abs=700)
     spoken = samples[words[0].span[0] : words[-1].span[1]]
     assert np.square(spoken).sum() > 0.9 * np.square(samples).sum() and len(spoken) < len(samples) / 2
+    model = ser_zoo.load("cnn.emodb")
+    model.framing, brief = Framing(cut="words"), Recording(samples[words[2].span[0] :][:3200], 16_000)
+    too_short, labelled = model.predict_many([brief, clip], text=text)
+    assert "too short for its text" in str(too_short) and labelled.label
     assert len(Framing(cut="words").windows(audio.read(clip), text)) == 6
     options = ["--model", "cnn.emodb", "--text", text, "--out", tmp_path, "--format", "json"]
     assert 70 < json.loads(cli("explain", clip, *options).out)["words"][2]["pitch"] < 160  # a man

@@ -37,8 +37,11 @@ def runs(cli, svm, tmp_path_factory):
 
 def test_the_results_page_without_a_browser(runs, monkeypatch):
     monkeypatch.setenv(RUNS_VARIABLE, str(runs))
+    shutil.copytree(runs / "odd", runs / "damaged")
+    (runs / "damaged/predictions.csv").write_text("")
     app = AppTest.from_string("from ser_zoo.app import results; results.page()", default_timeout=120).run()
-    assert not app.exception and not app.error
+    shutil.rmtree(runs / "damaged")
+    assert not app.exception and ["runs/damaged" in error.value for error in app.error] == [True]
     _, listed, gaps, *_ = (frame.value for frame in app.dataframe)
     assert listed.run[:2].tolist() == ["runs/odd", "runs/odd-random"] and "emodb-whisper-small" in {
         *listed.run

@@ -44,6 +44,7 @@ def test_whisper_equals_transformers(whisper_tiny, two_threads, threads, samples
     ours = SpeechEncoder(*WHISPER_TINY, 2, 3)
     np.testing.assert_allclose(ours.extract(window, Framing()), pooled(layers[2:4]), atol=2e-3)
     assert len(ours.encoder.trunk.layers) == 3
+    assert np.isfinite(ours.extract(np.pad(window, 4000), Framing())).all()  # as augmentation lengthens it
     wide = SpeechEncoder(*WHISPER_TINY, 3, 3, neurons=True).extract(window, Framing())
     np.testing.assert_allclose(wide[768:], neurons[0], atol=2e-3)
 
@@ -174,6 +175,8 @@ def test_enrolment_moves_the_features_half_way_with_four_clips(cli, refused, enc
     (printed,) = json.loads(cli(*options, *(f"--enrol={clip}" for clip in clips)).out)
     assert list(printed["probabilities"].values()) == pytest.approx(expected, abs=1e-4)
     assert "at least 4" in refused(*options, "--enrol", clips[0])
+    with pytest.raises(ser_zoo.UserError, match="at least 4"):
+        model.enrol([np.tile(VOICE, 40)], 16_000)
 
 
 def test_enrolment_clips_are_not_scored(cli, refused, encoder_run, tmp_path):

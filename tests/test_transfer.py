@@ -28,7 +28,7 @@ def renamed(tmp_path_factory):
 
 @pytest.mark.parametrize("name", [name for name in pretrained() if "large" not in name])
 def test_every_pretrained_model_can_be_started_from(cli, renamed, tmp_path, name):
-    cli("fit", "--init", name, *renamed, "--trainer.max_epochs", 1, "--grid", "null", "--out", tmp_path)
+    cli("fit", "--init", name, *renamed, "--trainer.max_epochs", 1, "--out", tmp_path)
     source, model = ser_zoo.load(name), ser_zoo.load(tmp_path)
     assert model.labels == ["sadness", "upset"] and model.family == source.family
     assert set(source.provenance.speakers) < set(model.provenance.speakers)
@@ -58,6 +58,23 @@ def test_a_model_that_heard_the_test_speakers_or_has_other_layers_is_refused(
     assert "differs" in refused(
         "fit", "--config", "quickstart", "--init", "cnn.emodb", *renamed, "--out", tmp_path
     )
+
+
+def test_what_a_starting_point_has_heard_is_never_forgotten(cli, refused, fitted, tiny, renamed, tmp_path):
+    assert "would leak" in refused("crossval", *tiny, "--init", fitted, "--out", tmp_path / "folds")
+    assert not (tmp_path / "folds").exists()
+    assert "heard the validation" in cli("fit", *tiny, "--init", fitted, "--out", tmp_path / "again").err
+    options = [*renamed, "--trainer.max_epochs", 1]
+    cli("fit", "--init", "cnn.emodb", *options, "--out", run := tmp_path / "tuned")
+    assert "--init" in refused("fit", "--config", "cnn", *options, "--ckpt_path", run / "last.ckpt")
+    assert "--init" in refused("fit", "--config", "hybrid", *options, "--model.cnn", run)
+
+
+def test_a_run_is_started_from_with_what_its_search_chose(cli, svm, real_data, tmp_path):
+    cli("fit", *svm, "--grid", "{model.front_end.coefficients: [5, 6]}", "--out", tmp_path / "searched")
+    data = ["--data", "EmoDB", "--data.speakers", "3,8,9", "--data.labels", "anger,fear"]
+    cli("fit", "--init", tmp_path / "searched", *data, "--out", tmp_path / "new")
+    assert ser_zoo.load(tmp_path / "new").front_ends == ser_zoo.load(tmp_path / "searched").front_ends
 
 
 def test_the_manuals_model_and_corpus_work_from_outside_the_package(voices, tmp_path):

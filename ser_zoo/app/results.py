@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import streamlit as st
+import yaml
 
 from ser_zoo.app.shared import picture, plain, runs_with, show_error
-from ser_zoo.errors import UserError
 from ser_zoo.evaluation import plots, wording
 from ser_zoo.evaluation.record import Record, bundled_records
 from ser_zoo.evaluation.run import Run
@@ -63,7 +63,7 @@ def _own_records() -> list[Record]:
     for name, folder in runs_with("metrics.json").items():
         try:
             records.append(_record_of(name, folder, (folder / "metrics.json").stat().st_mtime_ns))
-        except (UserError, OSError, KeyError) as error:
+        except (ValueError, OSError, KeyError, yaml.YAMLError) as error:
             show_error(f"{name} cannot be shown: {error}")
     unfinished = runs_with("clips.csv").keys() - runs_with("metrics.json").keys()
     if unfinished:

@@ -11,7 +11,7 @@ import torch
 from ser_zoo import hub
 from ser_zoo.audio.chunks import Span, Waveform, excerpts
 from ser_zoo.audio.recording import Recording
-from ser_zoo.errors import require
+from ser_zoo.errors import AlignmentError, require
 from ser_zoo.parallel import once
 
 ALIGNER = "facebook/wav2vec2-base-960h", "22aad52d435eb6dbaf354bdad9b0da84ce7d6156"
@@ -39,9 +39,8 @@ def align(chunks: Iterable[Waveform], sample_rate: int, text: str) -> list[Word]
     unspelled = re.search(r"[^\W_A-Za-z]", plain)
     require(words and not unspelled, f"{text!r} cannot be aligned: spell it out in English letters")
     (waveform,) = excerpts(chunks, [(0, MAX_SECONDS * sample_rate + 1)])
-    require(
-        len(waveform) <= MAX_SECONDS * sample_rate, f"words are aligned in clips of up to {MAX_SECONDS} s"
-    )
+    if len(waveform) > MAX_SECONDS * sample_rate:
+        raise AlignmentError(f"words are aligned in clips of up to {MAX_SECONDS} s")
 
     model, vocabulary = _aligner()
     samples = torch.tensor(Recording(waveform, sample_rate).at(SAMPLE_RATE))
@@ -49,7 +48,8 @@ def align(chunks: Iterable[Waveform], sample_rate: int, text: str) -> list[Word]
         emissions = model(((samples - samples.mean()) / (samples.std() + 1e-9))[None]).logits.log_softmax(2)
     tokens = [vocabulary[letter] for letter in WORD_BREAK.join(words).upper()]
     needed = len(tokens) + int((np.diff(tokens) == 0).sum())  # a doubled letter needs a blank between
-    require(needed <= emissions.shape[1], f"the clip is too short for its text, {text!r}")
+    if needed > emissions.shape[1]:
+        raise AlignmentError(f"the clip is too short for its text, {text!r}")
     path, scores = forced_align(emissions, torch.tensor([tokens]))
     letters = merge_tokens(path[0], scores[0])
 

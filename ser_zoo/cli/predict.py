@@ -53,6 +53,10 @@ def predict_command(arguments: list[str], summary: str) -> int:
     if options.enrol:
         model = model.enrol(_files(options.enrol))
     paths = _files(options.paths)
+    pipes = [path for path in paths if Path(path).is_fifo()] if options.timeline or options.plot else []
+    require(
+        not pipes, f"a timeline reads its file twice, so {''.join(pipes[:1])} cannot be a pipe; save it first"
+    )
     results = list(map(_result, paths, model.predict_many(paths, text=options.text)))
     if options.timeline or options.plot:
         results = _with_timelines(model, results, options.plot)

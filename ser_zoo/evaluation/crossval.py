@@ -64,6 +64,8 @@ def crossval(
     plan = Plan(experiment, splits)
     plan.announce()
     search.check_grid(experiment)
+    if experiment.config.init:
+        experiment.starting_point(splits.values())
     experiment.vary({"data.fold": 0}).build()  # a mistake shows before any folder is made
     run = Run(out) if out else new_run(experiment)
     group = tracking.group_name(run, experiment.settings)

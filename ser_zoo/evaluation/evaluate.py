@@ -23,7 +23,7 @@ from ser_zoo.evaluation.run import Run
 from ser_zoo.parallel import on_all_cores
 from ser_zoo.progress import notice
 from ser_zoo.recognizer import model_file, registry
-from ser_zoo.recognizer.recognizer import Recognizer
+from ser_zoo.recognizer.recognizer import Recognizer, check_enrolment
 
 
 @dataclass
@@ -110,6 +110,7 @@ def _degraded(clip: Clip, recognizer: Recognizer, under: Conditions) -> list[lis
 def _set_aside(clips: list[Clip], count: int) -> dict[str, tuple[list[Clip], list[Clip]]]:
     """Per speaker, the clips that enrol them and the clips that are scored. Labels play no part."""
     require(all(clip.speaker for clip in clips), "--enrol needs a speaker for every clip")
+    check_enrolment(count)
     by_speaker = defaultdict(list)
     for clip in sorted(clips, key=lambda clip: clip.audio_digest):  # as good as a shuffle
         by_speaker[clip.speaker].append(clip)

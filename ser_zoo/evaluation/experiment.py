@@ -1,9 +1,8 @@
 """A config as a model, a corpus and a trainer, through LightningCLI."""
 
-import json
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -16,13 +15,15 @@ from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.strategies import DDPStrategy
 
 from ser_zoo.data import CorpusData
-from ser_zoo.data.splits import speakers_heard
+from ser_zoo.data.splits import Split, speakers_heard
 from ser_zoo.errors import UserError, require
 from ser_zoo.evaluation import recipes
 from ser_zoo.evaluation.callbacks import SafeCheckpointIO, TrainingProgress
 from ser_zoo.evaluation.settings import with_absolute_paths
 from ser_zoo.models import EmotionModel
+from ser_zoo.progress import notice
 from ser_zoo.recognizer import model_file
+from ser_zoo.recognizer.recognizer import Recognizer
 
 Grid = dict[str, list[Any]]
 
@@ -91,8 +92,7 @@ class Experiment(LightningCLI):
     def from_settings(
         cls, settings: dict[str, Any], changes: Mapping[str, Any] | None = None
     ) -> "Experiment":
-        options = [f"--{name}={_as_option(value)}" for name, value in (changes or {}).items()]
-        return cls([recipes.as_argument(settings), *options])
+        return cls([recipes.as_argument(settings), *recipes.as_options(changes or {})])
 
     def vary(self, changes: Mapping[str, Any]) -> "Experiment":
         """A fresh experiment on the same clips, which are not read again."""
@@ -180,20 +180,29 @@ class Experiment(LightningCLI):
     def _add_configure_optimizers_method_to_model(self, subcommand: str | None) -> None:
         """Put off until `build`: there are no parameters for --optimizer before the labels are known."""
 
+    def starting_point(self, splits: Iterable[Split]) -> Recognizer:
+        """The model of --init, unless it has heard a test speaker of these splits."""
+        source, tested = model_file.load(self.config.init), [clip for split in splits for clip in split.test]
+        heard = speakers_heard(source.provenance, tested, self.datamodule.protocol)
+        require(
+            not heard,
+            f"--init {self.config.init} was trained on the test speakers {', '.join(heard[:8])}, "
+            "so the score would leak.\nStart from a model that has not heard them, or leave them out.",
+        )
+        return source
+
     def build(self) -> None:
         optimizer = self.config.get("optimizer")
         require(optimizer or not self.config.get("lr_scheduler"), "--lr_scheduler needs --optimizer")
         require(self.model.needs_epochs or not optimizer, "this model has no use for --optimizer")
         self.model.build(self.datamodule)
         if self.config.init:
-            source = model_file.load(self.config.init)
-            heard = speakers_heard(source.provenance, self.datamodule.split.test, self.datamodule.protocol)
-            require(
-                not heard,
-                f"--init {self.config.init} was trained on the test speakers {', '.join(heard[:8])}, "
-                "so the score would leak.\n"
-                "Start from another model, or train without a test set: --data.protocol no-test",
-            )
+            source, data = self.starting_point([self.datamodule.split]), self.datamodule
+            if speakers_heard(source.provenance, data.split.val, data.protocol):
+                notice(
+                    f"Warning: {self.config.init} has heard the validation speakers, so the validation scores "
+                    "are too high and the probabilities too sure."
+                )
             self.model.start_from(source)
         super()._add_configure_optimizers_method_to_model(None)
 
@@ -204,7 +213,3 @@ class Experiment(LightningCLI):
         for name in recipes.DESTINATIONS:
             config.pop(name)
         return with_absolute_paths(yaml.safe_load(self.parser.dump(config, skip_none=True)))
-
-
-def _as_option(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value)

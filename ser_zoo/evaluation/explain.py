@@ -1,5 +1,6 @@
 """What a model makes of one clip: its decompositions, its gates, and where its convolutions look."""
 
+import threading
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -141,7 +142,10 @@ def _look_inside(recognizer: Recognizer, window: Waveform, target: int) -> tuple
 
 
 def _record(module: nn.Module, outputs: list[Tensor]) -> torch.utils.hooks.RemovableHandle:
-    return module.register_forward_hook(lambda _module, _inputs, output: outputs.append(output))
+    ours = threading.get_ident()  # another thread may be predicting with the same model
+    return module.register_forward_hook(
+        lambda _module, _inputs, output: outputs.append(output) if threading.get_ident() == ours else None
+    )
 
 
 def _grad_cam(activation: Tensor, gradient: Tensor, size: torch.Size) -> NDArray[np.float32]:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import yaml
 from ser_zoo.data import corpus_class
 from ser_zoo.errors import UserError, require
 from ser_zoo.files import bundled
+from ser_zoo.recognizer import registry
 
 # All that a recipe's data section says about any corpus, as opposed to its own.
 PORTABLE_DATA_OPTIONS = {"protocol", "folds", "fold", "val_share", "seed", "batch_size"}
@@ -81,6 +82,13 @@ def _config_of(model: str) -> list[dict[str, Any]]:
     return recipes
 
 
+def as_options(changes: Mapping[str, Any]) -> list[str]:
+    return [
+        f"--{name}={value if isinstance(value, str) else json.dumps(value)}"
+        for name, value in changes.items()
+    ]
+
+
 def as_argument(settings: dict[str, Any]) -> str:
     return f"--config={yaml.safe_dump(settings, sort_keys=False)}"
 
@@ -109,6 +117,9 @@ def expand(arguments: Sequence[str]) -> list[str]:
             recipes += _with_bases(value)
     if init and not recipes:
         recipes = _config_of(init)
+        # What its search chose may have shaped its front end and network, so it is not chosen again.
+        chosen = registry.read_description(registry.locate(init))["provenance"]["chosen"]
+        rest = [*as_options(chosen | {"grid": None}), *rest]
     for recipe in recipes:
         if corpus and isinstance(data := recipe.get("data"), dict):
             given = data.get("init_args", data) or {}

@@ -1,5 +1,6 @@
 """Spread work that can be repeated safely over local processes or a Ray cluster, through joblib."""
 
+import math
 import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
@@ -79,9 +80,15 @@ class Spread:
             with joblib.parallel_config("loky", inner_max_num_threads=threads):
                 yield from joblib.Parallel(max(2, jobs), batch_size=1, return_as="generator_unordered")(calls)
             return
-        resources = optional("ray", "ray").cluster_resources()
-        jobs = self.jobs if self.jobs > 1 else int(resources.get("GPU") or resources.get("CPU", 1))
+        ray = optional("ray", "ray")
+        resources = ray.cluster_resources()
+        capacity = int(min(resources.get("CPU", 0), resources.get("GPU", math.inf)))
+        require(capacity, f"--ray {self.ray}: the cluster has no cores to work on")
+        jobs = min(self.jobs, capacity) if self.jobs > 1 else capacity
         needs = {"num_cpus": 1, "num_gpus": int("GPU" in resources)}
+        if jobs == 1:  # joblib would run a single job here, and not on the cluster
+            yield from (ray.get(ray.remote(**needs)(_done).remote(work, item)) for item in items)
+            return
         with joblib.parallel_config("ray", ray_remote_args=needs):
             yield from joblib.Parallel(min(jobs, max(2, len(items))), batch_size=1)(
                 joblib.delayed(_done)(work, item) for item in items

@@ -53,6 +53,10 @@ def check_resumable(experiment: Experiment, path: Path) -> None:
         stored["provenance"]["split"] == ours["provenance"]["split"],
         f"{path} was trained on another split, so it may have heard the test speakers.\n{remedy}",
     )
+    require(
+        stored["provenance"]["audio"] == ours["provenance"]["audio"],
+        f"{path} was trained with another --init.\n{remedy}",
+    )
     for part in ("family", "framing", "front_ends", "network"):
         require(stored[part] == ours[part], f"{path} differs from this config in its {part}.\n{remedy}")
     done, limit = len(checkpoint["history"]), experiment.trainer.max_epochs or -1

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import torch
+from torch.nn.functional import pad
 
 from ser_zoo import hub
 from ser_zoo.audio import Framing, Waveform
@@ -59,7 +60,8 @@ class SpeechEncoder(FrontEnd):
 
     @torch.no_grad()
     def __call__(self, windows: list[Waveform], framing: Framing) -> Features:
-        pad = torch.nn.functional.pad
+        # An augmented copy can be longer than its window, and a word shorter than a frame.
+        cropped = (torch.tensor(window[: MAX_SECONDS * SAMPLE_RATE]) for window in windows)
         return self.encoder(
-            *(pad(torch.tensor(w), (0, max(0, LEAST_SAMPLES - len(w)))) for w in windows)
+            *(pad(window, (0, max(0, LEAST_SAMPLES - len(window)))) for window in cropped)
         ).numpy()

@@ -59,7 +59,8 @@ class Hybrid(Cnn):
     def build(self, data: Any) -> None:
         super().build(data)
         if self.reused:
-            self.network.cnn.load_state_dict(load(self._cnn_of_this_split(self.reused)).network.state_dict())
+            source = load(self._cnn_of_this_split(self.reused))
+            self.network.cnn.load_state_dict(source.network.state_dict())
 
     def _cnn_of_this_split(self, source: str) -> Path:
         folder = Path(source).expanduser()
@@ -77,6 +78,10 @@ class Hybrid(Cnn):
                 "Use the corpus, protocol, fold and seed that it was trained with, or leave --model.cnn out."
             )
         path = min(matching, key=lambda path: cnns[path]["provenance"]["seed"] != seed)
+        require(
+            cnns[path]["provenance"]["audio"] == ours["provenance"]["audio"],
+            f"--model.cnn: {path} started from another model (--init), and has heard more than this split",
+        )
         theirs = cnns[path]["framing"], cnns[path]["front_ends"], cnns[path]["network"]["arguments"]
         require(
             theirs == (ours["framing"], ours["front_ends"][:1], ours["network"]["arguments"]["cnn"]),

@@ -4,7 +4,7 @@ import copy
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, compress
 from typing import Any, NamedTuple
 
 import torch
@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from ser_zoo import audio
 from ser_zoo.audio import AnyRecording, Framing, Recording, Waveform, speech
 from ser_zoo.audio.chunks import excerpts
-from ser_zoo.errors import AudioError, require
+from ser_zoo.errors import AlignmentError, AudioError, require
 from ser_zoo.frontends import FrontEnd
 from ser_zoo.networks.base import Network
 from ser_zoo.networks.scaler import Scaler
@@ -144,6 +144,16 @@ class Recognizer(nn.Module):
             )
             return [found.get(place) or error for place, error in errors.items()]
 
+        def label_singly(group: Sequence[Any]) -> list[Prediction | AudioError]:
+            try:
+                return label(group)
+            except AlignmentError as error:
+                return [AudioError(_name(group[0]), str(error))]
+
+        if self.framing.cut == "words":  # each clip can fail to fit the text
+            return [
+                found for (found,) in on_all_cores(label_singly, [[one] for one in sources], "Predicting")
+            ]
         size = min(FILES_AT_ONCE, max(1, len(sources) // (4 * torch.get_num_threads())))
         groups = [sources[start : start + size] for start in range(0, len(sources), size)]
         return [result for group in on_all_cores(label, groups, "Predicting", len) for result in group]
@@ -165,13 +175,15 @@ class Recognizer(nn.Module):
     def enrol(self, sources: Sequence[Any], sample_rate: float | None = None) -> "Recognizer":
         """A copy of this model for one speaker, from a few of their recordings in varied moods."""
         require(not isinstance(sources, str | os.PathLike), "enrol takes a list of files or arrays")
+        require(self.framing.cut != "words", "a model that cuts clips into words cannot enrol a speaker")
+        check_enrolment(len(sources))
 
         def features_of(source: Any) -> list[tuple[Tensor, ...]]:
-            windows = (window for window, _ in self.framing.candidates(_open(source, sample_rate)))
-            spoken = (window for window in windows if not self.needs_speech or self._has_speech(window))
-            if found := [self.features([window]) for window in spoken]:
-                return found
-            raise AudioError(_name(source), NO_SPEECH)
+            spoken = self._windows(_open(source, sample_rate), self.needs_speech)
+            if not (found := [(self.features([window]), power) for window, power in spoken]):
+                raise AudioError(_name(source), NO_SPEECH)
+            features, powers = zip(*found, strict=True)
+            return list(compress(features, self.framing.heard(powers)))
 
         windows = [window for clip in on_all_cores(features_of, sources, "Enrolling") for window in clip]
         return self.normalised_to([torch.cat(column) for column in zip(*windows, strict=True)])
@@ -182,18 +194,19 @@ class Recognizer(nn.Module):
             all(front_end.needs_scaling for front_end in self.front_ends),
             "this model does not standardise its features, and so cannot enrol a speaker",
         )
-        count = len(voice[0]) if voice else 0
-        require(
-            count >= LEAST_ENROLMENT,
-            f"enrolment needs at least {LEAST_ENROLMENT} clips of the speaker in varied moods; got {count}",
-        )
+        count = len(voice[0])
         enrolled = copy.deepcopy(self)
         for scaler, features in zip(enrolled.scalers, voice, strict=True):
             scaler.move_towards(features, count / (count + ENROLMENT_DOUBT))  # type: ignore[operator]
         return enrolled
 
-    def _has_speech(self, window: Waveform) -> bool:
-        return speech.has_speech(Recording(window, self.framing.sample_rate).at(speech.SAMPLE_RATE))
+    def _windows(
+        self, recording: AnyRecording, needs_speech: bool, text: str = ""
+    ) -> Iterator[tuple[Waveform, float]]:
+        rate = self.framing.sample_rate
+        for window, power in self.framing.candidates(recording, text):
+            if not needs_speech or speech.has_speech(Recording(window, rate).at(speech.SAMPLE_RATE)):
+                yield window, power
 
     @torch.no_grad()
     def predict_recordings(
@@ -206,10 +219,9 @@ class Recognizer(nn.Module):
         def windows() -> Iterator[Waveform]:
             for recording in recordings:
                 powers.append([])
-                for window, power in self.framing.candidates(recording, text):
-                    if not needs_speech or self._has_speech(window):
-                        powers[-1].append(power)
-                        yield window
+                for window, power in self._windows(recording, needs_speech, text):
+                    powers[-1].append(power)
+                    yield window
 
         device, rows = self.temperature.device, []
         for group in _grouped(windows(), SECONDS_AT_ONCE * self.framing.sample_rate):
@@ -223,6 +235,13 @@ class Recognizer(nn.Module):
     def _prediction(self, probabilities: Tensor) -> Prediction:
         label = self.labels[int(probabilities.argmax())]
         return Prediction(label, dict(zip(self.labels, probabilities.tolist(), strict=True)))
+
+
+def check_enrolment(clips: int) -> None:
+    require(
+        clips >= LEAST_ENROLMENT,
+        f"enrolment needs at least {LEAST_ENROLMENT} clips of the speaker in varied moods; got {clips}",
+    )
 
 
 def _open(source: Any, sample_rate: float | None) -> AnyRecording:

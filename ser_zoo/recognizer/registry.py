@@ -52,9 +52,12 @@ def locate(model: str | os.PathLike[str] | None) -> Path:
         return names[str(model or DEFAULT_MODEL)]
     path = Path(model).expanduser()
     remote = HUB_NAME.fullmatch(model) if isinstance(model, str) else None
-    # A mistyped path is reported, and not sent to the hub.
+    # What starts with a local folder or ends like a file is a path, and is not sent to the hub.
     if remote and not os.path.exists(remote["owner"]) and path.suffix not in (".safetensors", ".ckpt"):
-        return hub.weights_file(remote["repository"], remote["revision"] or "main")
+        try:
+            return hub.weights_file(remote["repository"], remote["revision"] or "main")
+        except UserError as error:
+            raise UserError(f"{model} is not a file or folder here, and ser-zoo {error}") from error
     if path.is_dir():
         path /= "model.safetensors"
     require(path.is_file(), f"{path} is neither a model file nor a pretrained model ({', '.join(names)})")
