@@ -21,7 +21,7 @@ ENROLMENT_CLIPS = 8
 ENROLLED = (
     "emodb-whisper-small",
     "ravdess-whisper-small",
-    "ravdess-whisper-large",
+    "ravdess-whisper-both",
     "cremad-whisper-small-neurons",
     "casia-whisper-small",
     "casia-whisper-large",

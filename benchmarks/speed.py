@@ -15,7 +15,7 @@ from pathlib import Path
 
 import encoder_speed
 import front_ends
-import kernels
+import decompositions
 import long_recordings
 import race
 import torch
@@ -97,7 +97,7 @@ def epoch() -> list[dict]:
 BENCHMARKS = {
     "start-up": start_up,
     "epoch": epoch,
-    "kernels": kernels.measure,
+    "kernels": decompositions.measure,
     "front-ends": front_ends.measure,
     "encoder": encoder_speed.measure,
     "long": long_recordings.measure,

@@ -86,6 +86,7 @@ for corpus, anchor_folds in ANCHOR_FOLDS.items():
         STUDIES[f"{corpus}-whisper-large"] = f"--config whisper-large {anchor_folds}"
 UNTRIMMED = f"{ANCHOR_FOLDS['ravdess']} --model.framing.trim false --model.penalty 1"
 STUDIES["ravdess-whisper-small-untrimmed"] = f"--config whisper-small {UNTRIMMED}"
+STUDIES["ravdess-whisper-both"] = f"--config whisper-both {ANCHOR_FOLDS['ravdess']}"
 STUDIES["cremad-whisper-small-neurons"] = (
     "--config whisper-small --data CremaD --model.encoder.neurons true --model.penalty 1.5"
 )

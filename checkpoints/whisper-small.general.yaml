@@ -3,8 +3,8 @@ base: whisper-small
 model:
   init_args:
     surroundings: 1
-    penalty: 2.0
-    corpus_shares: {emodb: 1, cremad: 1}
+    penalty: 3.0
+    corpus_shares: {emodb: 3, cremad: 1}
 data:
   class_path: ser_zoo.data.Pooled
   init_args:

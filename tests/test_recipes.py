@@ -51,6 +51,7 @@ def runs(request, cli, tmp_path_factory):
     ]
     if model == "Encoder":
         options += [*request.getfixturevalue("whisper_tiny"), "--model.surroundings", 1]
+        options += ["--model.second_encoder", "null"]
     options += ["--data.protocol", "given", "--data.test_speakers", "[[s2]]"]
     if first_two := search.candidates(recipe)[:2]:
         options += ["--grid", json.dumps([{name: [value] for name, value in c.items()} for c in first_two])]

@@ -200,8 +200,8 @@ class Experiment(LightningCLI):
             source, data = self.starting_point([self.datamodule.split]), self.datamodule
             if speakers_heard(source.provenance, data.split.val, data.protocol):
                 notice(
-                    f"Warning: {self.config.init} has heard the validation speakers, so the validation scores "
-                    "are too high and the probabilities too sure."
+                    f"Warning: {self.config.init} has heard the validation speakers, so the validation "
+                    "scores are too high and the probabilities too sure."
                 )
             self.model.start_from(source)
         super()._add_configure_optimizers_method_to_model(None)

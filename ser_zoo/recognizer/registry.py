@@ -15,7 +15,7 @@ from ser_zoo.tables import percent
 
 FORMAT = 2
 METADATA_KEY = "ser_zoo"  # a single key, since safetensors writes several in no fixed order
-DEFAULT_MODEL = "cnn.emodb"
+DEFAULT_MODEL = "whisper-small.general"
 HUB_NAME = re.compile(r"(?P<repository>(?P<owner>\w[\w.-]*)/\w[\w.-]*)(@(?P<revision>[\w./-]+))?")
 
 

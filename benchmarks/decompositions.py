@@ -132,6 +132,6 @@ def measure() -> list[Row]:
         compare_hpss(1876),
     ]
     # multiprocessing would import the caller, and with it torch, into the process that is weighed.
-    script = "import json, kernels; print(json.dumps(kernels.ten_minutes()))"
+    script = "import json, decompositions; print(json.dumps(decompositions.ten_minutes()))"
     output = subprocess.check_output([sys.executable, "-c", script], cwd=Path(__file__).parent)
     return [*rows, json.loads(output)]
