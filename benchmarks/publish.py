@@ -6,6 +6,7 @@ The corpora must be under $SER_ZOO_DATA, and benchmarks/accuracy.py and robustne
 """
 
 import sys
+import textwrap
 import time
 from pathlib import Path
 
@@ -98,8 +99,8 @@ CARD = """# {name}
 
 ## Scores
 
-The recipe scores **{uar} UAR**, pooled over {protocol}. {heard}
-By sex, in the same runs:
+The recipe scores **{uar} UAR**, pooled over {protocol}.
+{heard} By sex, in the same runs:
 
 {sexes}
 On corpora that it has never heard, choosing among the labels that they share
@@ -112,7 +113,8 @@ It learned from actors in a studio, and is weaker on other languages, microphone
 {noise}Do not use it for decisions about people.
 """
 DEFAULT_ONLY = """
-Its settings were chosen by these two scores, so they are a little optimistic for a third corpus.
+Its settings were chosen by these two scores, so they are a little optimistic for a third corpus. On both, it
+is too sure of itself: its probabilities are calibrated for new speakers, not for new corpora.
 
 On the recipe's held-out speakers, as recorded and with ten recorded noises that it was not trained on:
 
@@ -165,7 +167,7 @@ def publish(name: str, about: str, study: str, others: str) -> None:
     )
     card = CARD.format(
         name=name,
-        about=about,
+        about=textwrap.fill(about, 110),
         options=f"--config {name} --data.protocol {protocol}",
         heard=heard,
         data="\n".join(f"- Data: {DATA[corpus]}" for corpus in model.provenance.trained_on),

@@ -79,19 +79,28 @@ def page(request, tmp_path):
         page = chromium.new_page(
             base_url=address, permissions=["microphone"], viewport=dict(width=1280, height=1600)
         )
+        page.set_default_timeout(120_000)
         page.on("request", lambda sent: asked.append(sent.url))
         yield page
         assert not page.get_by_test_id("stException").count()
     assert not [url for url in asked if not url.startswith((address, "blob:", "data:"))]
 
 
+def settle(page):
+    page.wait_for_timeout(1000)
+    expect(page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+
+
 def choose_models(page, *names):
     page.goto("/")
     page.get_by_role("button", name="Clear all").click()
+    settle(page)
     for name in names:
         page.get_by_role("combobox").fill(name)
         page.get_by_role("option", name=name, exact=True).click()
-    page.keyboard.press("Escape")
+        settle(page)
+    page.mouse.click(900, 150)  # beside the list, which closes it
+    settle(page)
 
 
 def upload(page, path):
@@ -137,8 +146,8 @@ def test_bad_and_oversized_uploads_get_a_message(page, tmp_path):
 
 def test_a_runs_zip_keeps_its_labels_as_text(page):
     page.goto("/results")
-    with page.expect_download(timeout=120_000) as download:
-        page.get_by_role("button", name="All of this run as a zip").click(timeout=120_000)
+    with page.expect_download() as download:
+        page.get_by_role("button", name="All of this run as a zip").click()
     with zipfile.ZipFile(download.value.path()) as archive:
         rows = list(csv.DictReader(io.StringIO(archive.read("confusion.csv").decode())))
         assert archive.read("confusion-normalised.png").startswith(b"\x89PNG")

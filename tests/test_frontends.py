@@ -99,5 +99,5 @@ def test_the_frozen_trunk_is_torchvisions_vgg16(imagenet):
 
 def test_without_the_imagenet_weights_nothing_is_extracted(monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    with pytest.raises(UserError, match="could not get the pretrained weights"):
+    with pytest.raises(UserError, match="could not get timm"):
         FrozenVgg(ModeImage(), revision="0" * 40).extract(VOICE, DDE)

@@ -73,13 +73,20 @@ def test_the_timeline_finds_speech_between_silence_and_noise(cli, real_data, tmp
     edges = np.cumsum([len(part) for part in parts]) / 16_000
     soundfile.write(path := tmp_path / "call.wav", np.concatenate(parts), 16_000)
     (result,) = json.loads(cli("predict", path, "--timeline", "--format", "json", "--plot", tmp_path).out)
-    assert [segment["label"] for segment in result["segments"]] == ["anger", "sadness"]
-    times = [segment[edge] for segment in result["segments"] for edge in ("start", "end")]
+    first, *others = result["segments"]  # the sad sentence has a pause in it
+    assert first["label"] == "anger" and {segment["label"] for segment in others} == {"sadness"}
+    times = [first["start"], first["end"], others[0]["start"], others[-1]["end"]]
     assert times == pytest.approx(edges[:4].tolist(), abs=0.35)
     assert list(result["segments"][0]) == ["start", "end", "label", "probabilities"]
     assert (tmp_path / "call-timeline.png").read_bytes().startswith(b"\x89PNG")
     rows = list(csv.DictReader(io.StringIO(cli("predict", path, "--timeline", "--format", "csv").out)))
-    assert [row["start"] for row in rows] == ["", str(times[0]), str(times[2])]
+    assert [row["start"] for row in rows[:3]] == ["", str(times[0]), str(times[2])]
+
+
+def test_screams_are_speech(real_data):
+    screams = sorted((real_data / "ravdess").rglob("03-01-0[56]-02-*-06.*"))
+    results = ser_zoo.load("cnn.emodb").predict_many(screams)
+    assert len(results) == 8 and not [result for result in results if isinstance(result, ser_zoo.AudioError)]
 
 
 def test_noise_gets_no_emotion(cli, real_data):
