@@ -1,6 +1,6 @@
 """The peak memory of `predict --timeline` on six minutes and on an hour."""
 
-import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -14,6 +14,10 @@ from ser_zoo import audio
 from ser_zoo.data import EmoDB
 
 RATE = 16_000
+# The process reports its own peak, since the one in getrusage starts from its parent's.
+REPORTING = (
+    "import sys, ser_zoo; assert not ser_zoo.run(*sys.argv[1:]); print(open('/proc/self/status').read())"
+)
 
 
 def write_talk(path: Path, minutes: int, pause_seconds: int) -> None:
@@ -30,12 +34,15 @@ def measure() -> list[dict]:
     with tempfile.TemporaryDirectory() as folder:
         for minutes in (6, 60):
             write_talk(path := Path(folder, "talk.wav"), minutes, pause_seconds=9)
-            command = [sys.executable, "-m", "ser_zoo", "predict", path, "--timeline"]
-            start, process = time.perf_counter(), subprocess.Popen(command, stdout=subprocess.DEVNULL)
-            _, status, usage = os.wait4(process.pid, 0)
-            assert status == 0
+            start, command = (
+                time.perf_counter(),
+                [sys.executable, "-c", REPORTING, "predict", path, "--timeline"],
+            )
+            megabytes = (
+                int(re.findall(r"VmHWM:\s*(\d+)", subprocess.check_output(command, text=True))[0]) / 1024
+            )
+            seconds = time.perf_counter() - start
             work = f"predict --timeline, default model, {minutes} minutes, a quarter of them speech"
-            seconds, megabytes = time.perf_counter() - start, usage.ru_maxrss / 1024
             rows.append(
                 {
                     "work": work,

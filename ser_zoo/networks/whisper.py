@@ -8,11 +8,21 @@ from typing import Any
 import torch
 from safetensors import safe_open
 from torch import Tensor, nn
-from torch.nn.functional import conv1d, gelu, pad, scaled_dot_product_attention
+from torch.nn.functional import pad, scaled_dot_product_attention
 
 SAMPLE_RATE = 16_000
 MAX_SECONDS = 30  # the length of the position table
 FRAME, HOP = 400, 160
+
+
+# torch's own convolution and GELU keep a kernel for every length that they meet: 100 MB in an hour of speech.
+def _convolved(signal: Tensor, weight: Tensor, stride: int) -> Tensor:
+    """From [channels, samples] to [filters, frames]."""
+    return weight.flatten(1) @ signal.unfold(1, weight.shape[2], stride).transpose(0, 1).flatten(1).T
+
+
+def _gelu(values: Tensor) -> Tensor:
+    return (values * math.sqrt(0.5)).erf_().add_(1).mul_(values).mul_(0.5)
 
 
 class PowerSpectrum(nn.Module):
@@ -28,7 +38,7 @@ class PowerSpectrum(nn.Module):
         self.register_buffer("basis", basis.float()[:, None], persistent=False)
 
     def forward(self, padded: Tensor) -> Tensor:
-        real, imaginary = conv1d(padded[None, None], self.basis, stride=self.hop)[0].square().chunk(2)
+        real, imaginary = _convolved(padded[None], self.basis, self.hop).square().chunk(2)
         return real + imaginary
 
 
@@ -69,7 +79,7 @@ class _Layer(nn.Module):
 
     def forward(self, frames: Tensor, lengths: list[int]) -> tuple[Tensor, Tensor]:
         frames = frames + self.self_attn(self.self_attn_layer_norm(frames), lengths)
-        neurons = gelu(self.fc1(self.final_layer_norm(frames)))
+        neurons = _gelu(self.fc1(self.final_layer_norm(frames)))
         return frames + self.fc2(neurons), neurons
 
 
@@ -106,8 +116,11 @@ class WhisperEncoder(nn.Module):
         return (torch.maximum(decades, decades.amax((0, 1)) - 8) + 4) / 4
 
     def _embed(self, waveform: Tensor) -> Tensor:
-        frames = gelu(self.conv2(gelu(self.conv1(self.log_mel(waveform)[None]))))[0].T
-        return frames + self.positions[: frames.shape[0]]
+        bands = self.log_mel(waveform)
+        for layer in (self.conv1, self.conv2):
+            assert layer.bias is not None
+            bands = _gelu(_convolved(pad(bands, (1, 1)), layer.weight, layer.stride[0]) + layer.bias[:, None])
+        return bands.T + self.positions[: bands.shape[1]]
 
     def forward(self, waveforms: Sequence[Tensor]) -> Iterator[Iterable[tuple[Tensor, ...]]]:
         """Per layer and clip, the output and the feed-forward activations, each [frames, values].
