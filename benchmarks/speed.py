@@ -13,9 +13,9 @@ import tempfile
 import time
 from pathlib import Path
 
+import decompositions
 import encoder_speed
 import front_ends
-import decompositions
 import long_recordings
 import race
 import torch
