@@ -7,6 +7,8 @@ import time
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from signal import SIGINT, default_int_handler
+from signal import signal as set_handler
 
 import pandas as pd
 
@@ -43,7 +45,10 @@ def new_process(*arguments, **options):
 
 def stop_when(ready, signal, *arguments):
     """Run a command, send it a signal as soon as `ready()`, and return its exit status and its stderr."""
+    # A test run in the background ignores Ctrl-C, and its children would inherit that.
+    before = set_handler(SIGINT, default_int_handler)
     process = subprocess.Popen([*COMMAND, *map(str, arguments)], stderr=subprocess.PIPE, text=True)
+    set_handler(SIGINT, before)
     try:
         deadline = time.monotonic() + 300
         while not ready():

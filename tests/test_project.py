@@ -20,7 +20,8 @@ SHOWN = {
 
 
 @pytest.mark.parametrize("path", sorted(PROJECT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
-def test_the_notebook_runs(path, real_data, tmp_path):
+def test_the_notebook_runs(path, real_data, tmp_path, monkeypatch):
+    monkeypatch.delenv("MPLBACKEND", raising=False)  # importing Streamlit sets it, and plots would not show
     notebook = nbclient.execute(nbformat.read(path, 4), cwd=tmp_path)
     assert SHOWN[path.stem] in str(notebook.cells[-1].outputs)
 
