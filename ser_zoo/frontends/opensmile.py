@@ -1,6 +1,7 @@
 """openSMILE's feature sets."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
@@ -17,7 +18,10 @@ LEAST_SECONDS = 0.15  # anything shorter gives NaN
 @once
 def _extractor(feature_set: str) -> Any:
     opensmile = optional("opensmile", "opensmile")
-    return opensmile.Smile(opensmile.FeatureSet[feature_set])
+    original = opensmile.Smile(opensmile.FeatureSet[feature_set]).config_path
+    return opensmile.Smile(
+        str(Path(__file__).with_suffix(".conf")), "unnamed", options={"original": original}
+    )
 
 
 @dataclass(frozen=True)
