@@ -1,9 +1,11 @@
 """Work on every core, with a progress bar."""
 
 import threading
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Sized
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, wraps
+from itertools import chain, islice
 from typing import Any, TypeVar
 
 import torch
@@ -15,34 +17,46 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 WORTH_PROCESSES = 32  # items; fewer are done before the processes have started
+AHEAD_OF_A_LIST, AHEAD_OF_AN_ITERATOR = 1_000, 2  # items that wait, per core
 _worker = threading.local()
 _exclusive = threading.Lock()
 
 
 def on_all_cores(
     work: Callable[[Item], Result],
-    items: Sequence[Item],
+    items: Iterable[Item],
     description: str,
-    clips_in: Callable[[Item], int] = lambda _: 1,
+    units_in: Callable[[Item], int] = lambda _: 1,
+    unit: str = "clip",
 ) -> list[Result]:
-    """Threads suffice: FFmpeg, NumPy, torch, hashing and our kernels all release the interpreter lock."""
-    if len(items) < 2:
-        return list(map(work, items))
-    cores, total = torch.get_num_threads(), sum(map(clips_in, items))  # it follows OMP_NUM_THREADS
+    """Threads suffice: FFmpeg, NumPy, torch, hashing and our kernels all release the interpreter lock.
+
+    An iterator is read only a little ahead of the work, so it may yield more than fits in memory.
+    """
+    total = sum(map(units_in, items)) if isinstance(items, Sized) else None
+    remaining = iter(items)
+    first = list(islice(remaining, 2))
+    if len(first) < 2 or hasattr(_worker, "processes"):  # in a worker, the other cores are already busy
+        return list(map(work, chain(first, remaining)))
+    cores = torch.get_num_threads()  # it follows OMP_NUM_THREADS
 
     def start_worker() -> None:
         torch.set_num_threads(1)
-        _worker.processes = cores if total >= WORTH_PROCESSES else 1
+        _worker.processes = cores if (total or 0) >= WORTH_PROCESSES else 1
 
     pool, results = ThreadPoolExecutor(cores, initializer=start_worker), []
+    started = ((pool.submit(work, item), units_in(item)) for item in chain(first, remaining))
     try:
         with (
             threadpool_limits(1, "blas"),
-            progress(None, description, total=total, unit="clip", delay=0.5) as bar,
+            progress(None, description, total=total, unit=unit, delay=0.5) as bar,
         ):
-            for item, result in zip(items, pool.map(work, items), strict=True):
-                results.append(result)
-                bar.update(clips_in(item))
+            waiting = deque(islice(started, cores * (AHEAD_OF_A_LIST if total else AHEAD_OF_AN_ITERATOR)))
+            while waiting:
+                future, units = waiting.popleft()
+                results.append(future.result())
+                bar.update(units)
+                waiting.extend(islice(started, 1))
         return results
     finally:
         pool.shutdown(cancel_futures=True)

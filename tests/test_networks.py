@@ -57,16 +57,23 @@ def test_the_scaler_equals_scikit_learns():
     assert scaler(values).numpy() == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.parametrize(("kernel", "gram_rows"), [("rbf", 1000), ("rbf", 0), ("linear", 0)])
-def test_the_stored_svm_equals_scikit_learns(monkeypatch, kernel, gram_rows):
+@pytest.mark.parametrize(
+    ("kernel", "features", "gram_rows"),
+    [("rbf", 5, 1000), ("rbf", 5, 0), ("linear", 5, 1000), ("linear", 400, 1000), ("linear", 400, 0)],
+)
+@pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
+def test_the_stored_svm_equals_scikit_learns(monkeypatch, two_threads, kernel, features, gram_rows):
     monkeypatch.setattr(svm, "MAX_GRAM_ROWS", gram_rows)
+    monkeypatch.setattr(svm, "ROWS_WORTH_THREADS", gram_rows)
     y = torch.tensor([0] * 50 + [1] * 20 + [3] * 30)
-    x, new = torch.randn(100, 5) + y[:, None] / 2, torch.randn(10, 5)
+    x, new = torch.randn(100, features) + y[:, None] / 2, torch.randn(10, features)
     fitted, restored = svm.SvmHead(4), svm.SvmHead(4)
     fitted.fit(x, y, kernel, c=2, gamma=0.5)
     restored.load_state_dict(fitted.state_dict())
     for label in (0, 1, 3):
-        reference = SVC(C=2, gamma=0.1) if kernel == "rbf" else LinearSVC(C=2)
+        reference = (
+            LinearSVC(C=2) if (kernel, features) == ("linear", 5) else SVC(C=2, kernel=kernel, gamma=0.1)
+        )
         reference.fit(x.numpy(), y.numpy() == label, compute_sample_weight("balanced", y))
         assert restored(new)[:, label].numpy() == pytest.approx(
             reference.decision_function(new.numpy()), abs=5e-3

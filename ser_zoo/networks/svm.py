@@ -1,15 +1,17 @@
 """One-vs-rest support vector machines: fitted by scikit-learn, then kept and run as arrays."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ser_zoo.networks.base import Fitted, Network
+from ser_zoo.parallel import on_all_cores
 
 Kernel = Literal["rbf", "linear"]
 MAX_GRAM_ROWS = 12_000  # one kernel matrix for all classes is several times faster, while it fits in memory
+ROWS_WORTH_THREADS = 2_000
 
 
 class SvmHead(Fitted):
@@ -36,48 +38,53 @@ class SvmHead(Fitted):
         from sklearn.svm import SVC, LinearSVC
         from sklearn.utils.class_weight import compute_sample_weight
 
-        vectors, y = _precise(vectors), targets.cpu().numpy()
-        gamma /= vectors.shape[1]
-        shared = kernel == "rbf" and len(y) <= MAX_GRAM_ROWS
-        x = (_rbf(vectors, vectors, gamma) if shared else vectors).numpy()
-        basis = None
-        if kernel == "linear" and len(y) < x.shape[1]:  # the weights then lie in the examples' smaller span
-            basis, triangle = np.linalg.qr(x.T)
-            x = np.ascontiguousarray(triangle.T)
-        balance = compute_sample_weight("balanced", y)
-        weights = np.zeros((len(y) if kernel == "rbf" else x.shape[1], self.classes))
+        x, y = vectors.cpu().numpy(), targets.cpu().numpy()
+        gamma /= x.shape[1]
+        # A linear machine is solved for its weights, unless the examples are fewer than those.
+        primal = kernel == "linear" and len(y) >= x.shape[1]
+        shared = not primal and len(y) <= MAX_GRAM_ROWS
+        inputs = (x @ x.T if shared else x).astype(float)  # NumPy computes only half of the product
+        if shared and kernel == "rbf":
+            lengths = torch.tensor(inputs.diagonal())
+            _to_rbf(torch.from_numpy(inputs), lengths, lengths, gamma)
+        balance, labels = compute_sample_weight("balanced", y), np.unique(y).tolist()
+
+        def machine_for(label: int) -> Any:
+            dual = SVC(C=c, kernel="precomputed" if shared else kernel, gamma=gamma)
+            return (LinearSVC(C=c, dual=False) if primal else dual).fit(inputs, y == label, balance)
+
+        # Side by side, each linear machine would hold its own copy of the examples.
+        apart = kernel == "rbf" and len(y) >= ROWS_WORTH_THREADS
+        machines = (
+            on_all_cores(machine_for, labels, "SVM", unit="label") if apart else map(machine_for, labels)
+        )
+        weights = np.zeros((x.shape[1] if primal else len(y), self.classes))
         bias = np.full(self.classes, -1.0)  # a class without examples stays on the far side of the margin
-        for label in np.unique(y):
-            if kernel == "linear":
-                machine = LinearSVC(C=c, dual=False).fit(x, y == label, balance)
+        for label, machine in zip(labels, machines, strict=True):
+            if primal:
                 weights[:, label] = machine.coef_[0]
             else:
-                machine = SVC(C=c, kernel="precomputed" if shared else "rbf", gamma=gamma)
-                machine.fit(x, y == label, balance)
                 weights[machine.support_, label] = machine.dual_coef_[0]
             bias[label] = machine.intercept_[0]
         if kernel == "linear":
-            self.store(support=[], gamma=[], weights=weights if basis is None else basis @ weights, bias=bias)
+            self.store(support=[], gamma=[], weights=weights if primal else x.T @ weights, bias=bias)
         else:
             used = weights.any(axis=1)
-            self.store(
-                support=vectors[torch.from_numpy(used)], gamma=[gamma], weights=weights[used], bias=bias
-            )
+            self.store(support=x[used], gamma=[gamma], weights=weights[used], bias=bias)
 
     def forward(self, vectors: Tensor) -> Tensor:
         # In float32 the sum over thousands of support vectors would depend on the batch.
-        values = _precise(vectors)
+        values = vectors.cpu().double()  # not every GPU has float64
         if len(self.support):
-            values = _rbf(values, _precise(self.support), self.gamma.item())
-        return (values @ _precise(self.weights)).float().to(vectors.device) + self.bias
+            support = self.support.cpu().double()
+            rows, columns = (side.norm(dim=1).square() for side in (values, support))
+            values = _to_rbf(values @ support.T, rows, columns, self.gamma.item())
+        return (values @ self.weights.cpu().double()).float().to(vectors.device) + self.bias
 
 
-def _precise(values: Tensor) -> Tensor:
-    return values.cpu().double()  # not every GPU has float64
-
-
-def _rbf(a: Tensor, b: Tensor, gamma: float) -> Tensor:
-    return torch.cdist(a, b).square().mul_(-gamma).exp_()
+def _to_rbf(products: Tensor, rows: Tensor, columns: Tensor, gamma: float) -> Tensor:
+    """In place, from the vectors' dot products and the squared lengths of either side."""
+    return products.mul_(2).sub_(rows[:, None]).sub_(columns).mul_(gamma).exp_()
 
 
 class Svm(Network):
