@@ -1,11 +1,13 @@
 import csv
 import io
 import json
+import threading
 import tracemalloc
 
 import numpy as np
 import pytest
 import soundfile
+import torch
 from helpers import chances
 from hypothesis import given
 from hypothesis import strategies as st
@@ -53,6 +55,17 @@ def test_memory_does_not_grow_with_length(tmp_path):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] - peaks[0] < 6 * 2**20  # five minutes of samples are 18 MB
+
+
+def test_one_long_recording_is_shared_among_the_cores_with_the_same_result(two_threads):
+    model, talk = ser_zoo.load("cnn.emodb"), audio.Recording(np.tile(TALK, 6), 16_000)
+    model.needs_speech, threads = False, set()
+    model.network.register_forward_hook(lambda *_: threads.add(threading.get_ident()))
+    shared = chances(model.predict(talk))
+    assert len(threads) == 2
+    with torch.no_grad():
+        whole = model.calibrated(model(*model.features(model.framing.windows(talk)))).mean(0)
+    assert shared == pytest.approx(whole.tolist(), abs=1e-5)
 
 
 def test_a_batch_gives_what_each_file_gives_and_keeps_errors_in_place(encoder_run, voices, two_threads):

@@ -30,7 +30,7 @@ def explain_command(arguments: list[str], summary: str) -> None:
     from ser_zoo.recognizer.model_file import load
 
     model = load(options.model)
-    explanation = explain(model, audio.read(options.path), options.text)
+    explanation = explain(model, audio.read(options.path), options.text, options.path)
     label, probabilities = explanation.prediction.label, explanation.prediction.probabilities
     title = printable(f"{options.path.name}: {label} ({percent(probabilities[label])}%), by {model.family}")
     with plots.style():

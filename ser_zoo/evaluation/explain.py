@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import numpy as np
 import torch
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from ser_zoo.audio import Recording, Waveform
+from ser_zoo.errors import AudioError
 from ser_zoo.evaluation import explain_tree, explain_words
 from ser_zoo.frontends import (
     AcousticFeatures,
@@ -24,7 +26,7 @@ from ser_zoo.networks.fusion import GatedFusion
 from ser_zoo.networks.soft_tree import LstmSoftTree
 from ser_zoo.networks.trees import Trees
 from ser_zoo.networks.vgg import VggTrunk
-from ser_zoo.recognizer.recognizer import Prediction, Recognizer
+from ser_zoo.recognizer.recognizer import NO_SPEECH, Prediction, Recognizer
 
 INPUT_NAMES: dict[type, str] = {
     LogMel: "log-Mel",
@@ -57,14 +59,14 @@ def _image_of(front_end: FrontEnd) -> FrontEnd:
     return front_end.image if isinstance(front_end, FrozenVgg) else front_end
 
 
-def explain(recognizer: Recognizer, recording: Recording, text: str = "") -> Explanation:
-    prediction, framing = recognizer.predict(recording, text=text), recognizer.framing
-    target, windows = recognizer.labels.index(prediction.label), framing.windows(recording, text)
-    with torch.no_grad():
-        support = [
-            float(recognizer(*recognizer.features([window])).softmax(1)[0, target]) for window in windows
-        ]
-    window = windows[int(np.argmax(support))]
+def explain(recognizer: Recognizer, recording: Recording, text: str = "", name: object = "") -> Explanation:
+    (windows,) = recognizer.window_probabilities([recording], recognizer.needs_speech, text)
+    if not windows:
+        raise AudioError(name, NO_SPEECH)
+    prediction, framing = recognizer.prediction(windows.values()), recognizer.framing
+    target = recognizer.labels.index(prediction.label)
+    best = max(windows, key=lambda place: windows[place][target])
+    window, _ = next(islice(framing.candidates(recording, text), best, None))
 
     # A decomposition that the model lacks is drawn with its own recipe's settings.
     own = {type(image): image for image in map(_image_of, recognizer.front_ends)}

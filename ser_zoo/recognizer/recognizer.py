@@ -4,7 +4,7 @@ import copy
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, compress
+from itertools import chain, compress, islice
 from typing import Any, NamedTuple
 
 import torch
@@ -179,8 +179,12 @@ class Recognizer(nn.Module):
         check_enrolment(len(sources))
 
         def features_of(source: Any) -> list[tuple[Tensor, ...]]:
-            spoken = self._windows(_open(source, sample_rate), self.needs_speech)
-            if not (found := [(self.features([window]), power) for window, power in spoken]):
+            found = [
+                (self.features([window]), power)
+                for window, power in self.framing.candidates(_open(source, sample_rate))
+                if not self.needs_speech or self._spoken(window)
+            ]
+            if not found:
                 raise AudioError(_name(source), NO_SPEECH)
             features, powers = zip(*found, strict=True)
             return list(compress(features, self.framing.heard(powers)))
@@ -200,39 +204,50 @@ class Recognizer(nn.Module):
             scaler.move_towards(features, count / (count + ENROLMENT_DOUBT))  # type: ignore[operator]
         return enrolled
 
-    def _windows(
-        self, recording: AnyRecording, needs_speech: bool, text: str = ""
-    ) -> Iterator[tuple[Waveform, float]]:
-        rate = self.framing.sample_rate
-        for window, power in self.framing.candidates(recording, text):
-            if not needs_speech or speech.has_speech(Recording(window, rate).at(speech.SAMPLE_RATE)):
-                yield window, power
+    def _spoken(self, window: Waveform) -> bool:
+        return speech.has_speech(Recording(window, self.framing.sample_rate).at(speech.SAMPLE_RATE))
 
-    @torch.no_grad()
-    def predict_recordings(
+    def window_probabilities(
         self, recordings: Iterable[AnyRecording], needs_speech: bool = False, text: str = ""
-    ) -> list[Prediction | None]:
-        """None stands for a recording without speech."""
+    ) -> list[dict[int, list[float]]]:
+        """Per recording, the windows that count, by their places among the framing's candidates."""
         self.eval()
         powers: list[list[float]] = []
 
         def windows() -> Iterator[Waveform]:
             for recording in recordings:
                 powers.append([])
-                for window, power in self._windows(recording, needs_speech, text):
+                for window, power in self.framing.candidates(recording, text):
                     powers[-1].append(power)
                     yield window
 
-        device, rows = self.temperature.device, []
-        for group in _grouped(windows(), SECONDS_AT_ONCE * self.framing.sample_rate):
-            rows += self.calibrated(self(*(x.to(device) for x in self.features(group)))).tolist()
-        per_recording = torch.tensor(rows).tensor_split(list(accumulate(map(len, powers))))
-        return [
-            self._prediction(own[self.framing.heard(power).tolist()].mean(0)) if power else None
-            for own, power in zip(per_recording, powers, strict=False)
-        ]
+        @torch.no_grad()
+        def score(group: list[Waveform]) -> list[list[float] | None]:
+            wanted = [not needs_speech or self._spoken(window) for window in group]
+            if not any(wanted):
+                return [None] * len(group)
+            inputs = self.features(list(compress(group, wanted)))
+            rows = iter(self.calibrated(self(*(x.to(self.temperature.device) for x in inputs))).tolist())
+            return [next(rows) if kept else None for kept in wanted]
 
-    def _prediction(self, probabilities: Tensor) -> Prediction:
+        groups = _grouped(windows(), SECONDS_AT_ONCE * self.framing.sample_rate)
+        scored = chain.from_iterable(on_all_cores(score, groups, "Listening", len, "window"))
+        results = []
+        for own in powers:
+            found = {place: row for place, row in enumerate(islice(scored, len(own))) if row}
+            heard = self.framing.heard([own[place] for place in found]).tolist() if found else []
+            results.append(dict(compress(found.items(), heard)))
+        return results
+
+    def predict_recordings(
+        self, recordings: Iterable[AnyRecording], needs_speech: bool = False, text: str = ""
+    ) -> list[Prediction | None]:
+        """None stands for a recording without speech."""
+        found = self.window_probabilities(recordings, needs_speech, text)
+        return [self.prediction(windows.values()) if windows else None for windows in found]
+
+    def prediction(self, windows: Iterable[list[float]]) -> Prediction:
+        probabilities = torch.tensor(list(windows)).mean(0)
         label = self.labels[int(probabilities.argmax())]
         return Prediction(label, dict(zip(self.labels, probabilities.tolist(), strict=True)))
 
