@@ -1,5 +1,8 @@
 import hashlib
 import json
+import pickle
+import subprocess
+import sys
 import zipfile
 
 import pytest
@@ -48,6 +51,31 @@ def test_an_interrupted_download_never_looks_complete(cli, refused, server, tmp_
     server.requests.clear()
     assert clips(cli, corpus) == count
     assert server.requests == [name]
+
+
+KILLED_HALFWAY = """
+import os, pickle, signal, sys, requests
+from ser_zoo import data, run
+
+def halfway(response, size, chunks=requests.Response.iter_content):
+    for chunk in chunks(response, 9000):
+        yield chunk
+        if response.url.endswith(sys.argv[2]):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+requests.Response.iter_content = halfway
+data.corpus_class(sys.argv[1]).source = pickle.load(sys.stdin.buffer)
+run("data", sys.argv[1])
+"""
+
+
+@pytest.mark.parametrize(("corpus", "name", "count"), [(EmoDB, "emodb.zip", 1), (CremaD, NAMES[2], 3)])
+def test_a_kill_during_a_download_leaves_nothing_behind(cli, server, tmp_path, corpus, name, count):
+    command = [sys.executable, "-c", KILLED_HALFWAY, corpus.__name__, name]
+    assert subprocess.run(command, input=pickle.dumps(corpus.source)).returncode == -9
+    assert [*tmp_path.rglob("*.partial")] and not (tmp_path / "data" / corpus.name).exists()
+    assert clips(cli, corpus.__name__) == count
+    assert not [*tmp_path.rglob("*.partial")]
 
 
 @pytest.mark.parametrize(("corpus", "name"), [("EmoDB", "emodb.zip"), ("CremaD", NAMES[1])])

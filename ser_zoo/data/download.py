@@ -51,6 +51,8 @@ class LooseFiles:
                 _save(f"{self.url}/{name}", folder / name)
             return hashlib.sha256((folder / name).read_bytes()).digest()
 
+        for stale in folder.glob(".*.partial"):  # of an attempt that was killed
+            stale.unlink()
         with ThreadPoolExecutor(8) as pool:
             digests = list(
                 progress(pool.map(fetch, sorted(self.names)), "Downloading", total=len(self.names))
