@@ -1,9 +1,11 @@
-"""EMO-DB, leaving one speaker out, against nkululeko: first from cold, then a second classifier.
+"""EMO-DB, leaving one speaker out, against nkululeko: first from cold, then with a second classifier.
 
-$NKULULEKO_PYTHON must be the Python of an environment that has nkululeko installed.
+$SER_ZOO_PYTHON and $NKULULEKO_PYTHON must be the Pythons of two environments: one with ser-zoo[opensmile]
+installed, and one with nkululeko.
 """
 
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -13,6 +15,7 @@ from pathlib import Path
 from ser_zoo.data import EmoDB
 from ser_zoo.tables import as_csv
 
+ROUNDS = 3
 THEIR_CONFIG = """[EXP]
 root = ./
 name = theirs
@@ -33,43 +36,57 @@ kernel = {}
 logo = 10
 """
 OURS = (
-    "--config acoustic-svc --data EmoDB --data.protocol loso --model.front_end OpenSmile "
-    "--model.front_end.feature_set ComParE_2016 --model.svm.gamma 1 --model.svm.kernel"
+    "crossval --config acoustic-svc --data EmoDB --data.protocol loso --model.front_end OpenSmile "
+    "--model.front_end.feature_set ComParE_2016 --model.svm.gamma 1 --model.svm.kernel {}"
 )
+# Runs the linear SVM and then the RBF one in one process, and prints the time of the second.
+SESSION = """import time, {}
+for kernel in ("linear", "rbf"):
+    start = time.perf_counter()
+    {}
+print(time.perf_counter() - start)"""
+SESSIONS = (
+    SESSION.format("ser_zoo", f"ser_zoo.run(*{OURS!r}.format(kernel).split())"),
+    SESSION.format("nkululeko.nkululeko", "nkululeko.nkululeko.doit(kernel + '.ini')"),
+)
+WORK = ("A linear SVM, from cold", "Then an RBF SVM", "The RBF SVM as a Python session's second model")
 
 
-def timed(command: list[str], folder: str) -> float:
-    start, cold = time.perf_counter(), os.environ | {"SER_ZOO_CACHE": f"{folder}/cache"}
-    subprocess.run(command, cwd=folder, env=cold, check=True, stdout=sys.stderr)
-    return time.perf_counter() - start
+def one_round(pythons: list[str], manifest: str) -> list[list[float]]:
+    """For each piece of work, our seconds and theirs."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "emodb.csv").write_text(manifest)
+        cold = os.environ | {"SER_ZOO_CACHE": f"{folder}/cache"}
+
+        def output_of(*command: str) -> str:
+            return subprocess.check_output(command, cwd=folder, env=cold, text=True)
+
+        def seconds_for(*command: str) -> float:
+            start = time.perf_counter()
+            print(output_of(*command), file=sys.stderr)
+            return time.perf_counter() - start
+
+        times = []
+        for kernel in ("linear", "rbf"):
+            Path(folder, f"{kernel}.ini").write_text(THEIR_CONFIG.format(kernel))
+            ours = seconds_for(pythons[0], "-m", "ser_zoo", *OURS.format(kernel).split())
+            theirs = seconds_for(pythons[1], "-m", "nkululeko.nkululeko", "--config", f"{kernel}.ini")
+            times.append([ours, theirs])
+        printed = [output_of(python, "-c", code) for python, code in zip(pythons, SESSIONS, strict=True)]
+        return [*times, [float(text.splitlines()[-1]) for text in printed]]
 
 
 def measure() -> list[dict]:
-    python, rows = os.environ["NKULULEKO_PYTHON"], []
-    version = [python, "-c", "from importlib.metadata import version; print(version('nkululeko'))"]
-    peer = f"nkululeko {subprocess.check_output(version, text=True).strip()}"
+    pythons = [os.environ[f"{name}_PYTHON"] for name in ("SER_ZOO", "NKULULEKO")]
+    version = "from importlib.metadata import version; print(version('nkululeko'))"
+    peer = f"nkululeko {subprocess.check_output([pythons[1], '-c', version], text=True).strip()}"
     clips = [
-        {
-            "file": str(clip.path.resolve()),
-            "speaker": f"s{clip.speaker}",
-            "gender": clip.sex,
-            "emotion": clip.label,
-        }
+        dict(file=str(clip.path.resolve()), speaker=f"s{clip.speaker}", gender=clip.sex, emotion=clip.label)
         for clip in EmoDB().corpus.clips
     ]
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "emodb.csv").write_text(as_csv(clips))
-        for work, kernel in (("a linear SVM, from cold", "linear"), ("then an RBF SVM", "rbf")):
-            Path(folder, "theirs.ini").write_text(THEIR_CONFIG.format(kernel))
-            crossval = [sys.executable, "-m", "ser_zoo", "crossval", *OURS.split(), kernel]
-            rows.append(
-                {
-                    "work": f"ComParE 2016 and {work}",
-                    "seconds": timed(crossval, folder),
-                    "peer": peer,
-                    "peer_seconds": timed(
-                        [python, "-m", "nkululeko.nkululeko", "--config", "theirs.ini"], folder
-                    ),
-                }
-            )
+    rounds = [one_round(pythons, as_csv(clips)) for _ in range(ROUNDS)]
+    rows = []
+    for work, *times in zip(WORK, *rounds, strict=True):
+        ours, theirs = map(statistics.median, zip(*times, strict=True))
+        rows.append({"work": work, "seconds": ours, "peer": peer, "peer_seconds": theirs})
     return rows

@@ -37,8 +37,8 @@ def columns_of(rows: Iterable[Mapping[str, Any]]) -> list[str]:
 
 
 def _csv_cell(value: Any) -> Any:
-    if isinstance(value, str) and _FORMULA.match(value):
-        return f"'{value}"
+    if isinstance(value, str):
+        return f"'{value}" if _FORMULA.match(value) else value
     return "" if is_missing(value) else value
 
 
@@ -47,11 +47,14 @@ def from_csv_cell(cell: str) -> str:
 
 
 def as_csv(rows: Rows, columns: Sequence[str] | None = None) -> str:
-    columns = columns or columns_of(rows)
+    return columns_as_csv({name: [row.get(name) for row in rows] for name in columns or columns_of(rows)})
+
+
+def columns_as_csv(columns: Mapping[str, Iterable[Any]]) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_csv_cell, columns))
-    writer.writerows([_csv_cell(row.get(column)) for column in columns] for row in rows)
+    writer.writerows(zip(*(map(_csv_cell, cells) for cells in columns.values()), strict=True))
     return text.getvalue()
 
 

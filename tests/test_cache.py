@@ -6,10 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
+from cachetools import RRCache
 from helpers import new_process, stop_when
 
 from ser_zoo.audio import Framing, read
 from ser_zoo.data import Folders, feature_set
+from ser_zoo.data import cache as cache_module
 from ser_zoo.data.cache import FeatureCache
 from ser_zoo.data.corpora.synthetic import synthetic_voice, write_corpus, write_wav
 from ser_zoo.frontends import LogMel
@@ -64,13 +66,21 @@ def test_features_beyond_the_memory_budget_stay_on_disk(voices, monkeypatch):
     clips, caches = Folders(voices).corpus.clips, [FeatureCache(Framing(seconds=30.0), [LogMel()])]
     held = feature_set.FeatureSet(clips, caches, [])
     everything = held[np.arange(len(held))].inputs[0]
-    monkeypatch.setattr(feature_set, "MEMORY_BYTES", everything.nbytes // 20)
+    small = RRCache(everything.nbytes // 20, getsizeof=feature_set._held.getsizeof)
+    monkeypatch.setattr(feature_set, "_held", small)
     tracemalloc.start()
     spilled = feature_set.FeatureSet(clips, caches, [])
     kept = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert kept < everything.nbytes / 10
     assert torch.equal(spilled[np.arange(len(held))].inputs[0], everything)
+
+
+def test_folds_read_each_entry_from_disk_once(cli, svm, tmp_path, monkeypatch):
+    read, load = [], cache_module._load
+    monkeypatch.setattr(cache_module, "_load", lambda entry: read.append(entry) or load(entry))
+    cli("crossval", *svm, "--out", tmp_path / "run")
+    assert len(read) == len(set(read)) == 72
 
 
 def test_ctrl_c_and_then_two_runs_at_once(tmp_path, cache):

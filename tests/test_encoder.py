@@ -1,5 +1,6 @@
 import json
 import os
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -131,9 +132,18 @@ def test_ridge_equals_scikit_learns_balanced_classifier(features):
     y = random.choice(3, 60, p=[0.6, 0.3, 0.1])
     x = (random.normal(size=(60, features)) + y[:, None]).astype(np.float32)
     ours = Linear(3)
-    ours.fit_ridge(torch.tensor(x), torch.tensor(y), torch.ones(60), 0.5)
+    ours.fit_ridge(torch.tensor(x).split(25), torch.tensor(y), torch.ones(60), 0.5)
     expected = RidgeClassifier(0.5 * features, class_weight="balanced").fit(x, y).decision_function(x)
     np.testing.assert_allclose(2 * ours(torch.tensor(x)) - 1, expected, atol=1e-3)
+
+
+def test_ridge_does_not_hold_many_examples():
+    blocks = (torch.randn(500, 200) for _ in range(100))
+    tracemalloc.start()
+    Linear(2).fit_ridge(blocks, torch.arange(50_000) % 2, torch.ones(50_000), 1)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 50_000 * 200 * 4 / 5
 
 
 @pytest.mark.parametrize("head", ["ridge", "mlp"])

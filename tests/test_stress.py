@@ -11,11 +11,14 @@ import signal
 import subprocess
 import sys
 
+import numpy as np
 import pytest
+import torch
 from helpers import contents, metrics, stop_when, table
 
 from ser_zoo import files
 from ser_zoo.data.corpora.synthetic import synthetic_voice, write_wav
+from ser_zoo.models import Cnn
 
 KILLED_WHILE_SAVING = """
 import os, signal, sys
@@ -69,6 +72,16 @@ def test_a_disk_that_fills_up(cli, refused, tiny, fitted, tmp_path, monkeypatch,
     assert "No space left" in message and str(tmp_path) in message and not [*tmp_path.rglob("*.partial")]
     cli(*options)
     assert_same_model(tmp_path / "run", fitted)
+
+
+@pytest.mark.parametrize("allocate", [torch.empty, np.empty])
+def test_running_out_of_memory(cli, refused, tiny, fitted, tmp_path, monkeypatch, allocate):
+    options = ["fit", *tiny, "--out", tmp_path]
+    with monkeypatch.context() as capped:
+        capped.setattr(Cnn, "loss", lambda *_: allocate(2**55))
+        assert "out of memory" in refused(*options)
+    cli(*options)
+    assert_same_model(tmp_path, fitted)
 
 
 def folders(root, counts):

@@ -11,6 +11,10 @@ from importlib import import_module
 from ser_zoo import __version__
 from ser_zoo.errors import UserError
 
+OUT_OF_MEMORY = (
+    "out of memory; allow more, or lower --data.batch_size, --jobs or the number of clips. "
+    "Cached features and finished folds are kept."
+)
 # Each name is a function, of the arguments and the summary, in the module given.
 COMMANDS = {
     "predict": ("predict", "Label audio files or folders with a model."),
@@ -61,12 +65,19 @@ def main(arguments: Sequence[str]) -> int:
     except (UserError, OSError) as error:
         print(f"ser-zoo: error: {error}", file=sys.stderr)
         return 1
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and "can't allocate memory" not in str(error):  # as torch puts it
+            raise
+        print(f"ser-zoo: error: {OUT_OF_MEMORY}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         print("ser-zoo: stopped", file=sys.stderr)
         return 130
 
 
 def console() -> None:
+    # By default NumPy's idle threads spin for a tenth of a second, on the cores that torch needs next.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # any file name can be printed in any locale
     if sys.argv[1:] and sys.argv[1] in COMMANDS:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ser_zoo.data.splits import describe
 from ser_zoo.errors import UserError, require
 from ser_zoo.evaluation import crossval, fitting, recipes, search, wording
 from ser_zoo.evaluation.engine import lightning_tamed
@@ -13,6 +12,7 @@ from ser_zoo.evaluation.experiment import Experiment
 from ser_zoo.evaluation.run import Run
 from ser_zoo.evaluation.spread import Spread
 from ser_zoo.evaluation.training import score_checkpoint
+from ser_zoo.protocols import describe
 from ser_zoo.tables import percent, print_table, printable
 
 

@@ -30,6 +30,7 @@ class FeatureCache:
         self.front_ends = front_ends
         self.augmentation = augmentation
         self.folders = [self._folder(front_end) for front_end in front_ends]
+        self.key = repr(self.folders)
 
     def _folder(self, front_end: FrontEnd) -> Path:
         libraries = ["soxr", *(self.augmentation.libraries if self.augmentation else ())]

@@ -20,10 +20,11 @@ from ser_zoo.data.download import Archive, LooseFiles, download, is_present
 from ser_zoo.data.feature_set import FeatureSet, Resident
 from ser_zoo.data.inspection import Totals, differences, inspect, without_contradictions
 from ser_zoo.data.oversampling import Oversampled
-from ser_zoo.data.splits import Protocol, Split, make_splits
+from ser_zoo.data.splits import Split, make_splits
 from ser_zoo.errors import UserError, require
 from ser_zoo.files import corpora_folder
 from ser_zoo.parallel import on_all_cores
+from ser_zoo.protocols import Protocol
 from ser_zoo.recognizer.provenance import Provenance
 
 MAX_LABELS = 200
@@ -186,7 +187,8 @@ class CorpusData(LightningDataModule):
 
     def feature_shapes(self, model: Any) -> list[tuple[int, ...]]:
         """Of one window, from each of the model's front ends."""
-        return [features.shape[1:] for features in _caches(model)[0][self.split.train[0]]]
+        first = FeatureSet(self.split.train[:1], _caches(model)[:1], [])
+        return [tuple(features.shape[1:]) for features in first.whole_clips(range(1)).inputs]
 
     def features(self, part: str, augmented: bool = False) -> FeatureSet:
         """The clips of "train", "val" or "test": as they were recorded, or with their copies for training."""

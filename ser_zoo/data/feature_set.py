@@ -1,9 +1,12 @@
 """The features of a set of clips, in batches."""
 
-from collections.abc import Iterator, Sequence
+import random
+import threading
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 import torch
+from cachetools import RRCache, cachedmethod
 from numpy.typing import NDArray
 
 from ser_zoo.data.cache import FeatureCache
@@ -12,7 +15,14 @@ from ser_zoo.frontends.base import Features
 from ser_zoo.parallel import on_all_cores
 from ser_zoo.recognizer.recognizer import Batch, Recognizer
 
-MEMORY_BYTES = 2**29  # per set of clips; what does not fit is read from disk when it is needed
+MEMORY_BYTES = 2**30  # what does not fit is read from disk when it is needed
+
+# One store serves every fold and candidate. Training passes over all clips in turn, so dropping the
+# oldest would always drop what is needed next.
+_held: RRCache[Hashable, tuple[Features, ...]] = RRCache(
+    MEMORY_BYTES, random.Random(0).choice, lambda features: sum(array.nbytes for array in features)
+)
+_holding = threading.Lock()
 
 
 class FeatureSet:
@@ -27,9 +37,11 @@ class FeatureSet:
         self.targets = torch.tensor(
             [index.get(clip.label, len(index)) for clip in self.clips], dtype=torch.long
         )
-        self._held: dict[int, tuple[Features, ...]] = {}
-        self._room = MEMORY_BYTES
-        counts = np.array(on_all_cores(self._fill, range(len(self.clips)), "Features"), dtype=int)
+        self._keys = [(cache.key, clip.audio_digest, clip.text) for clip in clips for cache in caches]
+        with _holding:
+            counts = np.array([len(_held[key][0]) if key in _held else 0 for key in self._keys], dtype=int)
+        missing = np.flatnonzero(counts == 0).tolist()
+        counts[missing] = on_all_cores(lambda clip: len(self._features(clip)[0]), missing, "Features")
         self.first_windows = np.concatenate([[0], counts.cumsum()])
         self.owners = np.repeat(np.arange(len(self.clips)), counts)
         self.window_targets = self.targets[self.owners]
@@ -38,15 +50,9 @@ class FeatureSet:
     def for_scoring(cls, recognizer: Recognizer, clips: Sequence[Clip]) -> "FeatureSet":
         return cls(clips, [FeatureCache(recognizer.framing, recognizer.front_ends)], recognizer.labels)
 
-    def _fill(self, clip: int) -> int:
-        features = self._features(clip)
-        self._room -= sum(array.nbytes for array in features)
-        if self._room > 0:
-            self._held[clip] = features
-        return len(features[0])
-
+    @cachedmethod(lambda _: _held, lambda self, clip: self._keys[clip], lambda _: _holding)
     def _features(self, clip: int) -> tuple[Features, ...]:
-        return self._held.get(clip) or self.caches[clip % len(self.caches)][self.clips[clip]]
+        return self.caches[clip % len(self.caches)][self.clips[clip]]
 
     def __len__(self) -> int:
         return len(self.owners)

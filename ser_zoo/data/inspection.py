@@ -76,11 +76,11 @@ def without_contradictions(found: Corpus) -> Corpus:
     corpus = replace(found, clips=[])
     for group in copies.values():
         what = "label" if len({clip.label for clip in group}) > 1 else "speaker"
-        if len({getattr(clip, what) for clip in group}) == 1:
+        if len(examples := {getattr(clip, what): clip for clip in group}) == 1:
             corpus.clips += group
             continue
         for clip in group:
-            other = next(other for other in group if getattr(other, what) != getattr(clip, what))
+            other = next(other for value, other in examples.items() if value != getattr(clip, what))
             corpus.skip(clip.path, f"the same audio as {other.id}, which has another {what}")
     corpus.clips.sort(key=lambda clip: clip.id)
     return corpus

@@ -4,15 +4,12 @@ import hashlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 from ser_zoo.data.clip import Clip, speaker_key
 from ser_zoo.errors import UserError, require
+from ser_zoo.protocols import Protocol, speakers_overlap
 from ser_zoo.recognizer.provenance import Provenance
 
-Protocol = Literal[
-    "speaker-kfold", "loso", "speaker-holdout", "given", "random-kfold", "random-holdout", "no-test"
-]
 DEFAULT_FOLDS = 5
 HOLDOUT_SHARE = 0.2
 
@@ -25,15 +22,6 @@ class Split:
 
     def parts(self) -> dict[str, list[Clip]]:
         return {"train": self.train, "val": self.val, "test": self.test}
-
-
-def speakers_overlap(protocol: str) -> bool:
-    return protocol.startswith("random")
-
-
-def describe(protocol: str) -> str:
-    """The protocol as it must stand beside any score."""
-    return f"{protocol} ({'speakers overlap' if speakers_overlap(protocol) else 'unseen speakers'})"
 
 
 def speakers_heard(origin: Provenance, clips: Sequence[Clip], protocol: str) -> list[str]:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy import stats
+from scipy.special import stdtr
 
 from ser_zoo.evaluation import wording
 from ser_zoo.evaluation.metrics import Outcomes, interval, scores_by
@@ -29,7 +29,7 @@ def paired_p_value(differences: NDArray[Any], test_to_train: float = 0.0) -> flo
     error = np.sqrt(differences.var(ddof=1) * (1 / count + test_to_train))
     if error < 1e-12:
         return float(abs(differences.mean()) < 1e-12)
-    return float(2 * stats.t.sf(abs(differences.mean()) / error, count - 1))
+    return float(2 * stdtr(count - 1, -abs(differences.mean()) / error))
 
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:

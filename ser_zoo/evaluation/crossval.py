@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any
 
 from ser_zoo.data.clip import Corpus
-from ser_zoo.data.splits import describe
 from ser_zoo.errors import require
 from ser_zoo.evaluation import search, tracking
 from ser_zoo.evaluation.engine import lightning_tamed
@@ -18,6 +17,7 @@ from ser_zoo.evaluation.plan import Plan
 from ser_zoo.evaluation.run import Run
 from ser_zoo.evaluation.spread import Spread
 from ser_zoo.progress import notice
+from ser_zoo.protocols import describe
 from ser_zoo.tables import percent
 
 MAX_SEEDS = 100

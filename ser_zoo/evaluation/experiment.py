@@ -4,7 +4,7 @@ import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any, ClassVar, NoReturn
 
 import yaml
 from lightning import Trainer
@@ -61,11 +61,17 @@ class Experiment(LightningCLI):
 
     model: EmotionModel
     datamodule: CorpusData
+    _shared_parser: ClassVar[LightningArgumentParser | None] = None
 
     def __init__(
-        self, arguments: Sequence[str], command: str = "fit", description: str | None = None
+        self,
+        arguments: Sequence[str],
+        command: str = "fit",
+        description: str | None = None,
+        reuses_parser: bool = False,
     ) -> None:
         self.command = command
+        self.reuses_parser = reuses_parser
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "LightningCLI's args parameter")
             try:
@@ -92,7 +98,16 @@ class Experiment(LightningCLI):
     def from_settings(
         cls, settings: dict[str, Any], changes: Mapping[str, Any] | None = None
     ) -> "Experiment":
-        return cls([recipes.as_argument(settings), *recipes.as_options(changes or {})])
+        return cls([recipes.as_argument(settings), *recipes.as_options(changes or {})], reuses_parser=True)
+
+    def setup_parser(self, *arguments: Any) -> None:  # type: ignore[override]
+        """Folds and candidates share a parser, which can take longer to build than a small model to fit."""
+        if self.reuses_parser and Experiment._shared_parser:
+            self.parser = Experiment._shared_parser
+            return
+        super().setup_parser(*arguments)
+        if self.reuses_parser:
+            Experiment._shared_parser = self.parser
 
     def vary(self, changes: Mapping[str, Any]) -> "Experiment":
         """A fresh experiment on the same clips, which are not read again."""
@@ -155,9 +170,8 @@ class Experiment(LightningCLI):
         if self.command in ("validate", "test"):  # a config may come from a fit on several devices
             overrides |= dict(devices=1, num_nodes=1, strategy="auto")
         if options.devices == 1 and options.num_nodes == 1 and not options.plugins:
-            overrides["plugins"] = [
-                LightningEnvironment()
-            ]  # the tasks of a job array are not ranks of one fit
+            # The tasks of a job array are not ranks of one fit.
+            overrides["plugins"] = [LightningEnvironment()]
         trainer = super().instantiate_trainer(callbacks=callbacks, enable_checkpointing=saves, **overrides)
         if trainer.world_size > 1:
             one_device = (
@@ -212,4 +226,6 @@ class Experiment(LightningCLI):
         config = self.config.clone()
         for name in recipes.DESTINATIONS:
             config.pop(name)
-        return with_absolute_paths(yaml.safe_load(self.parser.dump(config, skip_none=True)))
+        return with_absolute_paths(
+            yaml.safe_load(self.parser.dump(config, skip_none=True, skip_validation=True))
+        )

@@ -3,7 +3,6 @@
 import os
 from pathlib import Path
 
-from ser_zoo.data.splits import speakers_overlap
 from ser_zoo.errors import require
 from ser_zoo.evaluation import report, search, tracking
 from ser_zoo.evaluation.experiment import Experiment
@@ -13,6 +12,7 @@ from ser_zoo.evaluation.run import FORMAT, Run
 from ser_zoo.evaluation.training import check_resumable, train, write_predictions
 from ser_zoo.files import write_json
 from ser_zoo.progress import notice
+from ser_zoo.protocols import speakers_overlap
 from ser_zoo.recognizer import model_file, registry
 
 FOLDER_OF_RANK_ZERO = "SER_ZOO_RUN"  # for the processes that Lightning starts for further devices
@@ -81,7 +81,7 @@ def train_and_score(
     plan.write(run)
     with tracking.tracked(project, run, group, "fold" if group else "fit") as logger:
         if not search.candidates(experiment):
-            train(experiment, run, resume, logger)
+            train(experiment, run, resume, logger, keeps_checkpoint=group is None)
         elif not run.has("search"):
             search.search(experiment, run, logger)
         # Scoring the saved file shows that it holds all that prediction needs.

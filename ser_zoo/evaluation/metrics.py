@@ -1,16 +1,17 @@
 """Every score, computed from a table of saved predictions."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.metrics import roc_auc_score
 
-from ser_zoo.data.clip import Clip
 from ser_zoo.scores import HEADLINE, headline, per_class
 from ser_zoo.tables import is_missing
+
+if TYPE_CHECKING:
+    from ser_zoo.data.clip import Clip
 
 SCORES = (*HEADLINE, "calibration_error")
 CALIBRATION_BINS = 10
@@ -18,15 +19,16 @@ RESAMPLES = 2_000
 
 
 def predictions_table(
-    clips: Sequence[Clip],
+    clips: Sequence["Clip"],
     labels: Sequence[str],
     probabilities: Sequence[Sequence[float]],
     seed: int,
     fold: int,
 ) -> pd.DataFrame:
+    chances = np.reshape(probabilities, (len(clips), len(labels)))
     rows = [
-        (clip.id, clip.speaker, seed, fold, clip.label, labels[int(np.argmax(row))], *np.round(row, 8))
-        for clip, row in zip(clips, probabilities, strict=True)
+        (clip.id, clip.speaker, seed, fold, clip.label, labels[best], *row)
+        for clip, best, row in zip(clips, chances.argmax(axis=1), chances.round(8).tolist(), strict=True)
     ]
     columns = ["id", "speaker", "seed", "fold", "label", "predicted", *(f"p_{label}" for label in labels)]
     return pd.DataFrame(rows, columns=columns)
@@ -77,6 +79,8 @@ class Outcomes:
         return pd.DataFrame([self.scores(times[self.units]) for times in draws])
 
     def classes(self) -> list[dict[str, Any]]:
+        from sklearn.metrics import roc_auc_score
+
         scores = per_class(self.confusion())
         rows = []
         for number, label in enumerate(self.labels):

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ser_zoo.data.splits import speakers_overlap
 from ser_zoo.evaluation import wording
 from ser_zoo.evaluation.metrics import SCORES, Outcomes
 from ser_zoo.evaluation.run import Run
 from ser_zoo.evaluation.settings import flatten
 from ser_zoo.files import bundled
+from ser_zoo.protocols import speakers_overlap
 
 # Settings that may differ between the random and the by-speaker run of one recipe.
 ABOUT_THE_SPLIT = (

@@ -37,7 +37,7 @@ def write_table(path: Path, table: pd.DataFrame) -> None:
 
 
 def as_csv(table: pd.DataFrame) -> str:
-    return tables.as_csv(table.to_dict("records"), list(table.columns))  # type: ignore[arg-type]
+    return tables.columns_as_csv({name: table[name].tolist() for name in table.columns})
 
 
 class Run:

@@ -12,7 +12,7 @@ from lightning.pytorch.loggers import Logger
 
 from ser_zoo.data.clip import Clip
 from ser_zoo.data.feature_set import FeatureSet
-from ser_zoo.data.splits import speakers_heard, speakers_overlap
+from ser_zoo.data.splits import speakers_heard
 from ser_zoo.errors import require
 from ser_zoo.evaluation.callbacks import SaveLast, read_checkpoint
 from ser_zoo.evaluation.experiment import Experiment
@@ -20,11 +20,18 @@ from ser_zoo.evaluation.metrics import predictions_table
 from ser_zoo.evaluation.run import Run
 from ser_zoo.evaluation.settings import differing, flatten
 from ser_zoo.progress import notice
+from ser_zoo.protocols import speakers_overlap
 from ser_zoo.recognizer import model_file
 from ser_zoo.recognizer.recognizer import Recognizer
 
 
-def train(experiment: Experiment, run: Run, resume: Path | None = None, logger: Logger | None = None) -> None:
+def train(
+    experiment: Experiment,
+    run: Run,
+    resume: Path | None = None,
+    logger: Logger | None = None,
+    keeps_checkpoint: bool = True,
+) -> None:
     """Write the run's last.ckpt, history.csv and model.safetensors. No test clip is read."""
     model, trainer = experiment.model, experiment.trainer
     resume = resume or (run.checkpoint if run.checkpoint.exists() else None)
@@ -36,7 +43,8 @@ def train(experiment: Experiment, run: Run, resume: Path | None = None, logger: 
     trainer.loggers = [*trainer.loggers, *([logger] if logger else [])]
     with redirect_stdout(sys.stderr):
         trainer.fit(model, datamodule=experiment.datamodule, ckpt_path=resume, weights_only=True)
-    trainer.save_checkpoint(run.checkpoint, weights_only=False)
+    if keeps_checkpoint:
+        trainer.save_checkpoint(run.checkpoint, weights_only=False)
     if not trainer.is_global_zero:
         return
     if model.history:
@@ -76,10 +84,8 @@ def write_predictions(run: Run, recognizer: Recognizer, clips: list[Clip], seed:
         # Without TF32, a GPU gives the probabilities that `predict` gives on a CPU.
         with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             scores, places = recognizer.window_scores(FeatureSet.for_scoring(recognizer, clips).batches())
-        per_clip, per_window = (
-            recognizer.pool(scores, places).tolist(),
-            recognizer.calibrated(scores).tolist(),
-        )
+        per_clip = recognizer.pool(scores, places).tolist()
+        per_window = recognizer.calibrated(scores).tolist()
         owners = [clips[place] for place in places.tolist()]
     if recognizer.framing.cut != "equal":
         run.write("windows", predictions_table(owners, labels, per_window, seed, fold))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ser_zoo.data.splits import describe
+from ser_zoo.protocols import describe
 from ser_zoo.tables import percent
 
 TITLES = {

@@ -42,16 +42,13 @@ class _Window(nn.Module):
             )
 
     def forward(self, window: Tensor) -> Tensor:
-        return self.recognizer.calibrated(self.recognizer(*(extract(window) for extract in self.front_ends)))[
-            0
-        ]
+        scores = self.recognizer(*(extract(window) for extract in self.front_ends))
+        return self.recognizer.calibrated(scores)[0]
 
 
 def window_graph(recognizer: Recognizer) -> Any:
-    module, example = (
-        _Window(recognizer).eval(),
-        torch.randn(max(recognizer.framing.samples, 2 * LEAST_SAMPLES)),
-    )
+    module = _Window(recognizer).eval()
+    example = torch.randn(max(recognizer.framing.samples, 2 * LEAST_SAMPLES))
     size = sum(tensor.nbytes for tensor in module.state_dict().values())
     require(
         size < MAX_BYTES,

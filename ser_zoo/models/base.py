@@ -22,6 +22,12 @@ from ser_zoo.recognizer.recognizer import Batch, Recognizer
 from ser_zoo.recognizer.transfer import transfer
 from ser_zoo.scores import headline
 
+View = Callable[..., Tensor]
+
+
+def _joined(*inputs: Tensor) -> Tensor:
+    return torch.cat(inputs, 1)
+
 
 class EmotionModel(LightningModule):
     """A model that is fitted once, in `fit_head`. `GradientModel` adds the epochs before that."""
@@ -162,26 +168,22 @@ class EmotionModel(LightningModule):
         self.recognizer.temperature.fill_(temperatures[int(torch.stack(losses).argmin())])
 
     def windows(
-        self, parts: Sequence[str], view: Callable[..., Tensor], augmented: bool = False
-    ) -> Iterator[tuple[Tensor, Tensor]]:
-        """Batches of `view(*scaled inputs)`, with each window's target."""
+        self, parts: Sequence[str], view: View = _joined, augmented: bool = False, size: int = 64
+    ) -> Iterator[Tensor]:
+        """`view(*scaled inputs)`, in batches of about `size` windows."""
         for part in parts:
-            for batch in self.data.features(part, augmented).batches():
-                batch = batch.to(self.device)
+            for batch in self.data.features(part, augmented).batches(size):
                 with torch.no_grad():
-                    values = view(*self.recognizer.scale(batch.inputs))
-                yield values, batch.targets[batch.owners]
+                    values = view(*self.recognizer.scale(batch.to(self.device).inputs))
+                yield values
 
-    def table(
-        self,
-        parts: Sequence[str],
-        view: Callable[..., Tensor] = lambda *x: torch.cat(x, 1),
-        augmented: bool = False,
-    ) -> tuple[Tensor, Tensor]:
-        """The same as one matrix, filled in place, since it can be the largest thing in memory."""
-        targets = torch.cat([self.data.features(part, augmented).window_targets for part in parts])
-        vectors, filled = torch.empty(0), 0
-        for values, _ in self.windows(parts, view, augmented):
+    def window_targets(self, parts: Sequence[str], augmented: bool = False) -> Tensor:
+        return torch.cat([self.data.features(part, augmented).window_targets for part in parts])
+
+    def table(self, parts: Sequence[str], view: View = _joined) -> tuple[Tensor, Tensor]:
+        """The windows and their targets. The matrix is filled in place: it can be the largest thing held."""
+        targets, vectors, filled = self.window_targets(parts), torch.empty(0), 0
+        for values in self.windows(parts, view):
             vectors = vectors if filled else values.new_empty(len(targets), *values.shape[1:])
             vectors[filled : filled + len(values)] = values
             filled += len(values)

@@ -17,6 +17,8 @@ from ser_zoo.networks.linear import Linear
 from ser_zoo.networks.small import Mlp
 from ser_zoo.recognizer.recognizer import Recognizer
 
+RIDGE_BLOCK = 1024  # windows; smaller products would wait for memory
+
 
 class Encoder(GradientModel):
     """Whisper, wav2vec2, HuBERT or WavLM, frozen, under a ridge classifier or a small trained head.
@@ -73,13 +75,13 @@ class Encoder(GradientModel):
         if isinstance(source.network, Linear):
             known = dict(zip(source.labels, source.network.weights.T, strict=True))
             unknown = torch.zeros(len(source.network.weights))
-            self.prior = torch.stack([known.get(label, unknown) for label in self.labels], 1)
+            self.prior = torch.stack([known.get(label, unknown) for label in self.labels], 1).cpu()
 
     def fit_head(self, parts: Sequence[str]) -> None:
         if isinstance(network := self.recognizer.network, Linear):
-            network.fit_ridge(
-                *self.table(parts, augmented=True), self._emphasis(parts), self.penalty, self.prior
-            )
+            blocks = self.windows(parts, augmented=True, size=RIDGE_BLOCK)
+            targets = self.window_targets(parts, augmented=True)
+            network.fit_ridge(blocks, targets, self._emphasis(parts), self.penalty, self.prior)
 
     def _emphasis(self, parts: Sequence[str]) -> Tensor:
         sets = [self.data.features(part, augmented=True) for part in parts]

@@ -97,5 +97,5 @@ class Hybrid(Cnn):
         network = self.network
         if "val" not in parts:
             embeddings = self.windows(parts, lambda spectrograms, _: network.cnn.embed(spectrograms))
-            network.embedding_scaler.fit(values for values, _ in embeddings)
+            network.embedding_scaler.fit(embeddings)
         self.svm.fit(network.head, *self.table(parts, network.join))

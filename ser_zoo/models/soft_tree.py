@@ -76,4 +76,4 @@ class SoftTreeLstm(GradientModel):
         return loss + self.alpha * enhancement_loss(reach, features) if self.alpha else loss
 
     def fit_head(self, parts: Sequence[str]) -> None:
-        self.network.survey.fit(self.network, *self.table(parts))
+        self.network.survey.fit(self.network, self.windows(parts), self.window_targets(parts))

@@ -43,10 +43,8 @@ class PooledEncoder(nn.Module):
     ) -> None:
         super().__init__()
         config = hub.settings(repository, revision)
-        kind, depth = (
-            config.get("model_type"),
-            config.get("encoder_layers") or config.get("num_hidden_layers"),
-        )
+        kind = config.get("model_type")
+        depth = config.get("encoder_layers") or config.get("num_hidden_layers")
         require(
             kind in ("whisper", *WAV2VEC2_STYLE),
             f"{repository} is a {kind} model; the encoder must be Whisper, wav2vec2, HuBERT or WavLM",

@@ -1,16 +1,16 @@
-"""Linear classifiers: fitted by scikit-learn, then kept and run as arrays."""
+"""Linear classifiers: fitted in one go, then kept and run as arrays."""
 
 import warnings
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from ser_zoo.errors import require
 from ser_zoo.networks.base import Fitted, Network
 
 ABSENT = -30.0  # the score of a class that has no training examples
-MAX_RIDGE_SIDE = 30_000  # of the matrix that is solved: the examples or the features, whichever are fewer
 
 
 class Linear(Network, Fitted):
@@ -23,27 +23,29 @@ class Linear(Network, Fitted):
         self.classes = classes
 
     def fit_ridge(
-        self, vectors: Tensor, targets: Tensor, emphasis: Tensor, penalty: float, prior: Tensor | None = None
+        self,
+        blocks: Iterable[Tensor],
+        targets: Tensor,
+        emphasis: Tensor,
+        penalty: float,
+        prior: Tensor | None = None,
     ) -> None:
-        """Least squares on one-hot targets. It overwrites `vectors`.
+        """Least squares on one-hot targets, from the vectors in consecutive blocks.
 
         Each class counts the same, and `emphasis` weights the examples within it. `penalty` is per feature,
         and pulls the weights towards `prior`, or else towards zero.
         """
-        from sklearn.linear_model import Ridge
+        from ser_zoo.networks.ridge import ridge
 
-        require(
-            min(vectors.shape) <= MAX_RIDGE_SIDE,
-            f"ridge cannot solve for {len(vectors)} windows of {vectors.shape[1]} values; "
-            "read fewer layers, or use --model.head mlp",
-        )
-        vectors, targets = vectors.cpu(), targets.cpu()
-        prior = torch.zeros(vectors.shape[1], self.classes) if prior is None else prior.cpu()
-        unexplained = torch.nn.functional.one_hot(targets, self.classes) - vectors @ prior
-        ridge = Ridge(penalty * vectors.shape[1], solver="cholesky", copy_X=False)
+        def unexplained() -> Iterator[tuple[Any, Any]]:
+            wanted = torch.nn.functional.one_hot(targets, self.classes).float().numpy()
+            for block in blocks:
+                vectors, own, wanted = block.cpu().numpy(), wanted[: len(block)], wanted[len(block) :]
+                yield vectors, own if prior is None else own - vectors @ prior.numpy()
+
         balanced = emphasis / targets.bincount(emphasis)[targets]
-        ridge.fit(vectors.numpy(), unexplained.numpy(), (balanced / balanced.mean()).numpy())
-        self.store(weights=prior + torch.from_numpy(ridge.coef_.T), bias=ridge.intercept_)
+        weights, bias = ridge(unexplained(), balanced.float().numpy(), penalty)
+        self.store(weights=weights if prior is None else prior.numpy() + weights, bias=bias)
 
     def fit_logistic(self, vectors: Tensor, targets: Tensor) -> None:
         from sklearn.exceptions import ConvergenceWarning

@@ -1,6 +1,7 @@
 """An LSTM step, a linear layer and a soft decision tree, with the tree's two losses."""
 
 import math
+from collections.abc import Iterable
 
 import torch
 from torch import Tensor, nn
@@ -147,13 +148,16 @@ class TreeSurvey(Fitted):
         super().__init__("counts", "before", "after", "targets")
 
     @torch.no_grad()
-    def fit(self, network: LstmSoftTree, vectors: Tensor, targets: Tensor) -> None:
-        reached = network.tree.log_reach(network.embed(vectors), hard=True).exp().round()
-        counts = reached.new_zeros(network.tree.leaves.shape[1], reached.shape[1]).index_add(
-            0, targets, reached
-        )
-        sample = torch.linspace(0, len(vectors) - 1, min(self.SAMPLE, len(vectors))).long()
-        before = _bounded(vectors[sample])
+    def fit(self, network: LstmSoftTree, blocks: Iterable[Tensor], targets: Tensor) -> None:
+        sample = torch.linspace(0, len(targets) - 1, min(self.SAMPLE, len(targets))).long()
+        routes, sampled, done = [], [], 0
+        for vectors in blocks:
+            routes.append(network.tree.log_reach(network.embed(vectors), hard=True).exp().round().cpu())
+            sampled.append(vectors[sample[(done <= sample) & (sample < done + len(vectors))] - done])
+            done += len(vectors)
+        reached, classes = torch.cat(routes), network.tree.leaves.shape[1]
+        counts = reached.new_zeros(classes, reached.shape[1]).index_add(0, targets, reached)
+        before = _bounded(torch.cat(sampled))
         after = network.lstm(before) if network.arguments["hidden"] else network.embed(before)
         self.store(
             counts=counts.T,

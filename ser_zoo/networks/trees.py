@@ -44,9 +44,8 @@ class Trees(Network, Fitted):
             bias = np.full(self.classes, LEAST_SHARE)
         else:
             model = GradientBoostingClassifier(max_depth=4, random_state=seed).fit(x, y)
-            scored = model.classes_[
-                -model.estimators_.shape[1] :
-            ]  # of two classes, only the second has trees
+            # Of two classes, only the second has trees.
+            scored = model.classes_[-model.estimators_.shape[1] :]
             self._keep(
                 [
                     (tree.tree_, model.learning_rate * columns[[label]])

@@ -9,8 +9,8 @@ from charset_normalizer import from_bytes
 
 from ser_zoo.data.clip import OWN_CORPUS, Clip, Corpus, clean_name, one_spelling_per_speaker
 from ser_zoo.data.datamodule import CorpusData
-from ser_zoo.data.splits import speakers_overlap
 from ser_zoo.errors import UserError, require
+from ser_zoo.protocols import speakers_overlap
 
 COLUMNS = ("path", "label", "speaker", "sex", "intensity", "sentence", "text")
 SEPARATORS = ",;\t|"

@@ -1,0 +1,16 @@
+"""The ways to split a corpus, and what each means for a score."""
+
+from typing import Literal
+
+Protocol = Literal[
+    "speaker-kfold", "loso", "speaker-holdout", "given", "random-kfold", "random-holdout", "no-test"
+]
+
+
+def speakers_overlap(protocol: str) -> bool:
+    return protocol.startswith("random")
+
+
+def describe(protocol: str) -> str:
+    """The protocol as it must stand beside any score."""
+    return f"{protocol} ({'speakers overlap' if speakers_overlap(protocol) else 'unseen speakers'})"
