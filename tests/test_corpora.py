@@ -223,6 +223,27 @@ def test_a_manifest_as_people_save_it(tmp_path, name, options):
     assert described(Manifest(tmp_path / name).corpus) == rows
 
 
+def test_a_workbook_is_read_from_the_one_sheet_that_lists_recordings(refused, tmp_path):
+    manifest = tree(tmp_path, "a.wav") / "m.xlsx"
+    listing = pd.DataFrame([{"path": "a.wav", "label": "joy", "speaker": "ann"}])
+    with pd.ExcelWriter(manifest) as book:
+        pd.DataFrame({"notes": ["recorded in May"]}).to_excel(book, sheet_name="about")
+        listing.to_excel(book, sheet_name="clips")
+    assert described(Manifest(manifest).corpus) == {"a.wav": ("ann", "joy")}
+    with pd.ExcelWriter(manifest, mode="a") as book:
+        listing.to_excel(book, sheet_name="more")
+    assert "on 2 sheets" in refused("data", "Manifest", manifest)
+
+
+def test_a_stray_full_stop_makes_no_new_speaker_sex_or_intensity(refused, tmp_path):
+    manifest = tree(tmp_path, "a.wav", "b.wav") / "m.csv"
+    rows = "path,label,speaker,sex,intensity\na.wav,joy,03,F,strong\nb.wav,joy,{},f.,strong.\n"
+    manifest.write_text(rows.format("3."))
+    assert "'3.' and '03' look like one speaker" in refused("data", "Manifest", manifest)
+    manifest.write_text(rows.format("j.d."))
+    assert len(Manifest(manifest, sex="female", intensity="strong").corpus.clips) == 2
+
+
 def test_a_stray_full_stop_makes_no_new_label(refused, tmp_path):
     manifest = tree(tmp_path, "a.wav", "b.wav") / "m.csv"
     manifest.write_text("path,label,speaker\na.wav,joy,ann\nb.wav,joy.,ann\n")

@@ -9,6 +9,8 @@ import yaml
 from helpers import contents, metrics, new_process, stop_when, table
 
 import ser_zoo
+from ser_zoo.evaluation.experiment import Experiment
+from ser_zoo.evaluation.recipes import expand
 from ser_zoo.evaluation.run import Run
 
 CHANCES = ["p_anger", "p_happiness", "p_neutral", "p_sadness"]
@@ -209,6 +211,28 @@ def test_names_stay_as_they_are_written(cli, voices, tmp_path):
     for expected, options in ((["010"], []), (["010", "no"], ["--data.test_speakers", "[[010, no]]"])):
         cli(*fit, *options, "--out", run := tmp_path / str(len(options)))
         assert table(run / "predictions.csv").speaker.unique().tolist() == expected
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "trainer:\n  # max_epochs: 3",
+        "model:\ndata:\n  init_args:",
+        "model: {init_args: {framing: {trim: }, front_end: , svm: }}",
+        "data: {init_args: {protocol: , fold: , batch_size: }}\ntrainer: {devices: , max_steps: }",
+    ],
+)
+def test_what_a_config_leaves_empty_gets_its_default(tmp_path, text):
+    (tmp_path / "mine.yaml").write_text(f"base: mfcc-svm\n{text}\n")
+    ours, plain = (Experiment(expand(["--config", name])) for name in (f"{tmp_path}/mine.yaml", "mfcc-svm"))
+    assert ours.settings == plain.settings and ours.model.framing == plain.model.framing
+    assert ours.datamodule.protocol == "speaker-kfold"
+
+
+def test_steps_alone_can_limit_a_run(cli, tiny, tmp_path):
+    cli("fit", *tiny, "--trainer.max_epochs", "null", "--trainer.max_steps", 3, "--out", tmp_path)
+    assert "max_epochs: -1" in (tmp_path / "config.yaml").read_text()
+    assert torch.load(tmp_path / "last.ckpt")["global_step"] == 3
 
 
 def test_a_printed_config_serves_every_command(cli, tiny, fitted, tmp_path):

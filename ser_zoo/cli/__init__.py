@@ -32,6 +32,16 @@ COMMANDS = {
     "app": ("app", "Start the dashboard, on this computer only."),
 }
 
+# What a command imports once it has read its arguments.
+ENGINES = {
+    "predict": "recognizer.model_file",
+    "data": "data",
+    "evaluate": "evaluation.evaluate",
+    "compare": "evaluation.compare",
+    "explain": "evaluation.explain_plot",
+    "export": "export",
+}
+
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
@@ -80,13 +90,19 @@ def console() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # any file name can be printed in any locale
-    if sys.argv[1:] and sys.argv[1] in COMMANDS:
-        # Imports make no garbage, and searching them for it would take a fifth of Lightning's start-up.
-        gc.disable()
-        try:
-            import_module(f"ser_zoo.cli.{COMMANDS[sys.argv[1]][0]}")
-        except KeyboardInterrupt:
-            sys.exit(130)
-        gc.freeze()
-        gc.enable()
+    try:
+        _import_for(*sys.argv[1:])
+    except KeyboardInterrupt:
+        sys.exit(130)
     sys.exit(main(sys.argv[1:]))
+
+
+def _import_for(name: str = "", *arguments: str) -> None:
+    """Imports make no garbage, and searching them for it would take a fifth of the start-up."""
+    gc.disable()
+    if name in COMMANDS:
+        import_module(f"ser_zoo.cli.{COMMANDS[name][0]}")
+    if name in ENGINES and {"-h", "--help"}.isdisjoint(arguments):
+        import_module(f"ser_zoo.{ENGINES[name]}")
+    gc.freeze()
+    gc.enable()

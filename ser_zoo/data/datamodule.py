@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -120,18 +120,13 @@ class CorpusData(LightningDataModule):
     @cached_property
     def corpus(self) -> Corpus:
         whole = self.read()
+        _refuse_look_alikes(whole.clips, "speaker", "correct it")
         clips = _keep(whole.clips, "speakers", "speaker", self.speakers)
         clips = _keep(clips, "sex", "sex", [self.sex] if self.sex else None)
         clips = _keep(clips, "intensity", "intensity", [self.intensity] if self.intensity else None)
         _keep(whole.clips, "merge", "label", list(self.merge))
         clips = [replace(clip, label=self.merge.get(clip.label, clip.label)) for clip in clips]
-        names = {clip.label for clip in clips}
-        for name in sorted(names):
-            bare = name.rstrip(".,;")
-            mistyped = bare != name and bare in names
-            require(
-                not mistyped, f"{name!r} and {bare!r} look like one label; correct it, or use --data.merge"
-            )
+        _refuse_look_alikes(clips, "label", "correct it, or use --data.merge")
         wanted = self.labels and [self.merge.get(clean_name(label), label) for label in self.labels]
         return replace(whole, clips=_keep(clips, "labels", "label", wanted))
 
@@ -240,10 +235,22 @@ def _caches(model: Any) -> list[FeatureCache]:
     return [FeatureCache(model.framing, model.front_ends, copy) for copy in (None, *model.augmentations)]
 
 
+def _refuse_look_alikes(clips: list[Clip], attribute: str, remedy: str) -> None:
+    """A stray full stop would make another class, or put a speaker on both sides of a split."""
+    spellings: dict[str, str] = {}
+    for name in sorted({getattr(clip, attribute) for clip in clips} - {""}):
+        first = spellings.setdefault(_key(attribute, name.rstrip(".,;")), name)
+        require(first == name, f"{name!r} and {first!r} look like one {attribute}; {remedy}")
+
+
+def _key(attribute: str, value: object) -> str:
+    return speaker_key(value) if attribute == "speaker" else clean_name(value)
+
+
 def _keep(clips: list[Clip], option: str, attribute: str, wanted: list[Any] | None) -> list[Clip]:
     if not wanted:
         return clips
-    key = speaker_key if attribute == "speaker" else clean_name
+    key = partial(_key, attribute)
     present = {key(value): value for value in {getattr(clip, attribute) for clip in clips} if value}
     for value in wanted:
         choices = ", ".join(sorted(present.values())) or "none"

@@ -24,7 +24,7 @@ class Split:
         return {"train": self.train, "val": self.val, "test": self.test}
 
 
-def speakers_heard(origin: Provenance, clips: Sequence[Clip], protocol: str) -> list[str]:
+def speakers_heard(origin: Provenance, clips: Sequence[Clip], protocol: str = "speaker-kfold") -> list[str]:
     """Who among these a model has met: by a clip or, unless the protocol lets speakers overlap, by name."""
     voices, audio = set() if speakers_overlap(protocol) else set(origin.speakers), set(origin.audio)
     return sorted({c.speaker or c.id for c in clips if c.voice in voices or c.fingerprint in audio})

@@ -14,6 +14,7 @@ from ser_zoo import audio
 from ser_zoo.data import CorpusData
 from ser_zoo.data.clip import Clip
 from ser_zoo.data.feature_set import FeatureSet
+from ser_zoo.data.splits import speakers_heard
 from ser_zoo.errors import require
 from ser_zoo.evaluation import recipes, wording
 from ser_zoo.evaluation.conditions import Conditions
@@ -43,24 +44,22 @@ class Task:
 def on_corpus(model: Path, data: CorpusData, seed: int = 0, fold: int = 0) -> Task:
     """Keep the shared labels, and the speakers whom the model has met neither by name nor by a clip."""
     recognizer, corpus = model_file.load(model), data.corpus
-    voices, heard = set(recognizer.provenance.speakers), set(recognizer.provenance.audio)
-    met = {clip.speaker for clip in corpus.clips if clip.voice in voices or clip.fingerprint in heard} - {""}
+    heard = set(speakers_heard(recognizer.provenance, corpus.clips))
     shared = [label for label in recognizer.labels if label in corpus.label_counts]
     require(
         len(shared) > 1,
         f"the model ({', '.join(recognizer.labels)}) and the corpus ({', '.join(corpus.label_counts)}) "
         "share fewer than 2 labels; rename the corpus's with --data.merge '{angry: anger}'",
     )
-    clips = [
-        c for c in corpus.clips if c.label in shared and c.speaker not in met and c.fingerprint not in heard
-    ]
+    clips = [clip for clip in corpus.clips if clip.label in shared and (clip.speaker or clip.id) not in heard]
     require(
         clips,
         f"{model} was trained on every speaker of this corpus, so any score would leak.\n"
         "Use other speakers (rename any who only share a name), or a `crossval` run, which holds some out.",
     )
     unshared = sorted({*recognizer.labels} ^ {*corpus.label_counts})
-    return Task(model, clips, shared, seed, fold, sorted(met), unshared, len(corpus.clips) - len(clips))
+    met = [speaker for speaker in corpus.speakers if speaker in heard]
+    return Task(model, clips, shared, seed, fold, met, unshared, len(corpus.clips) - len(clips))
 
 
 def on_test_folds(run: Run, data: CorpusData) -> list[Task]:

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any, ClassVar, NoReturn
 
 import yaml
+from jsonargparse import Namespace
 from lightning import Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.callbacks import Checkpoint, ProgressBar
@@ -48,12 +49,16 @@ class Parser(LightningArgumentParser):
         raise UserError(f"{f'--{keys}: ' if keys else ''}{cause}\nSee `{self.prog} --help` for the options.")
 
 
+def _dump(parser: LightningArgumentParser, config: Namespace) -> str:
+    return parser.dump(config, skip_none=True, skip_validation=True)
+
+
 def corpus_from(arguments: Sequence[str]) -> CorpusData:
     """A corpus from --data and its options alone."""
     parser = Parser(prog="ser-zoo fit")
     parser.add_argument("--config", action="config")
     parser.add_subclass_arguments(CorpusData, "data")
-    return parser.instantiate_classes(parser.parse_args(arguments)).data
+    return parser.instantiate_classes(parser.parse_string(_dump(parser, parser.parse_args(arguments)))).data
 
 
 class Experiment(LightningCLI):
@@ -108,6 +113,15 @@ class Experiment(LightningCLI):
         super().setup_parser(*arguments)
         if self.reuses_parser:
             Experiment._shared_parser = self.parser
+
+    def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
+        """A setting that is left empty gets its default, as it does when config.yaml is read again."""
+        super().parse_arguments(parser, args)
+        if self.reuses_parser and not any(argument.endswith("=null") for argument in args):
+            return
+        if self.config.get("trainer.max_epochs") is None and (self.config.get("trainer.max_steps") or 0) > 0:
+            self.config["trainer.max_epochs"] = -1
+        self.config = parser.parse_string(_dump(parser, self.config))
 
     def vary(self, changes: Mapping[str, Any]) -> "Experiment":
         """A fresh experiment on the same clips, which are not read again."""
@@ -226,6 +240,4 @@ class Experiment(LightningCLI):
         config = self.config.clone()
         for name in recipes.DESTINATIONS:
             config.pop(name)
-        return with_absolute_paths(
-            yaml.safe_load(self.parser.dump(config, skip_none=True, skip_validation=True))
-        )
+        return with_absolute_paths(yaml.safe_load(_dump(self.parser, config)))

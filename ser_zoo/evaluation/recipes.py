@@ -15,6 +15,7 @@ from ser_zoo.recognizer import registry
 
 # All that a recipe's data section says about any corpus, as opposed to its own.
 PORTABLE_DATA_OPTIONS = {"protocol", "folds", "fold", "val_share", "seed", "batch_size"}
+SECTIONS = ("model", "data", "trainer", "class_path", "init_args")
 LISTS_OF_NAMES = ("--data.speakers", "--data.test_speakers", "--data.labels")
 # Options that say where a run goes, not what it is. They stay out of its config.yaml.
 DESTINATIONS = ("out", "wandb", "ckpt_path", "seeds", "jobs", "ray", "task")
@@ -53,8 +54,18 @@ def read_recipe(name: str | Path) -> dict[str, Any]:
     except yaml.YAMLError as error:
         raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     require(isinstance(recipe, dict), f"{path} is not a config: it needs sections such as model: and data:")
+    recipe = _without_empty_sections(recipe)
     # --print_config writes these for its own command, and another command may not have them.
     return {key: value for key, value in recipe.items() if key not in DESTINATIONS or value not in (None, 1)}
+
+
+def _without_empty_sections(recipe: dict[str, Any]) -> dict[str, Any]:
+    """Such as a `trainer:` whose lines have all been commented out."""
+    return {
+        key: _without_empty_sections(value) if isinstance(value, dict) else value
+        for key, value in recipe.items()
+        if value is not None or key not in SECTIONS
+    }
 
 
 def _with_bases(name: str) -> list[dict[str, Any]]:

@@ -49,4 +49,4 @@ class VggOptiVmd(GradientModel):
 
     def fit_head(self, parts: Sequence[str]) -> None:
         if isinstance(network := self.recognizer.network, Svm):
-            network.head.fit(*self.table(parts), "linear", PROBE_PENALTY, 1)
+            network.head.fit(*self.table(parts), "linear", PROBE_PENALTY, 1, primal=True)

@@ -33,15 +33,20 @@ class SvmHead(Fitted):
     def forget(self) -> None:
         self.store(support=[], gamma=[], weights=[], bias=[])
 
-    def fit(self, vectors: Tensor, targets: Tensor, kernel: Kernel, c: float, gamma: float) -> None:
-        """`gamma` is relative to 1 / the number of features, which suits standardised ones."""
+    def fit(
+        self, vectors: Tensor, targets: Tensor, kernel: Kernel, c: float, gamma: float, primal: bool = False
+    ) -> None:
+        """`gamma` is relative to 1 / the number of features, which suits standardised ones.
+
+        A `primal` machine is linear, and has the squared hinge loss. With more features than examples, it
+        converges only for a small `c`; with fewer, a linear machine is always primal.
+        """
         from sklearn.svm import SVC, LinearSVC
         from sklearn.utils.class_weight import compute_sample_weight
 
         x, y = vectors.cpu().numpy(), targets.cpu().numpy()
         gamma /= x.shape[1]
-        # A linear machine is solved for its weights, unless the examples are fewer than those.
-        primal = kernel == "linear" and len(y) >= x.shape[1]
+        primal = kernel == "linear" and (primal or len(y) >= x.shape[1])
         shared = not primal and len(y) <= MAX_GRAM_ROWS
         inputs = (x @ x.T if shared else x).astype(float)  # NumPy computes only half of the product
         if shared and kernel == "rbf":

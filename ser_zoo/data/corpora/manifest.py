@@ -62,6 +62,7 @@ def _clip(cells: dict[str, str], manifest: Path, number: int) -> Clip:
     label, speaker, sex, intensity, sentence, text = (
         clean_name(cells.get(column, "")) for column in COLUMNS[1:]
     )
+    sex, intensity = sex.rstrip(".,;"), intensity.rstrip(".,;")
     attributes = dict(sex=SEXES.get(sex, sex), intensity=intensity, sentence=sentence, text=text)
     return Clip(written, path, label, speaker, **attributes)  # type: ignore[arg-type]
 
@@ -71,17 +72,24 @@ def _read_table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
     require(path.is_file(), f"{path} is not a file; for <speaker>/<label>/ folders, use Folders")
     require(path.stat().st_size <= MAX_BYTES, f"{path} is larger than {MAX_BYTES // 2**20} MB")
     try:
-        readings = [_spreadsheet(path)] if path.suffix.lower() == ".xlsx" else _text_tables(path)
+        readings = _sheets(path) if path.suffix.lower() == ".xlsx" else _text_tables(path)
     except Exception as error:  # the parsers have no common error class
         raise UserError(f"{path} is not a table that can be read ({error}); save it as UTF-8 CSV") from error
-    for rows in readings:
-        for start, row in enumerate(rows[:100]):
-            header = [clean_name(cell) for cell in row]
-            if "path" in header and any(column in header for column in COLUMNS[1:3]):
-                for column in COLUMNS:
-                    require(header.count(column) < 2, f"{path} has two '{column}' columns; remove one")
-                return header, _body(path, header, rows, start + 1)
-    raise UserError(f"{path} has no header row with the columns path, label and speaker")
+    tables = [(rows, start) for rows in readings if (start := _header_row(rows)) is not None]
+    require(tables, f"{path} has no header row with the columns path, label and speaker")
+    require(len(tables) == 1, f"{path} lists recordings on {len(tables)} sheets; put them on one")
+    ((rows, start),) = tables
+    header = list(map(clean_name, rows[start]))
+    for column in COLUMNS:
+        require(header.count(column) < 2, f"{path} has two '{column}' columns; remove one")
+    return header, _body(path, header, rows, start + 1)
+
+
+def _header_row(rows: list[list[str]]) -> int | None:
+    for number, row in enumerate(rows[:100]):
+        if "path" in (cells := set(map(clean_name, row))) and cells & {"label", "speaker"}:
+            return number
+    return None
 
 
 def _body(path: Path, header: list[str], rows: list[list[str]], start: int) -> list[tuple[int, list[str]]]:
@@ -107,7 +115,8 @@ def _text_tables(path: Path) -> list[list[list[str]]]:
     ]
 
 
-def _spreadsheet(path: Path) -> list[list[str]]:
+def _sheets(path: Path) -> list[list[list[str]]]:
     import pandas as pd
 
-    return pd.read_excel(path, header=None, dtype=str, keep_default_na=False).to_numpy().tolist()
+    sheets = pd.read_excel(path, sheet_name=None, header=None, dtype=str, keep_default_na=False)
+    return [sheet.to_numpy().tolist() for sheet in sheets.values()]
