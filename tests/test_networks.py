@@ -1,11 +1,14 @@
+import numpy as np
 import pytest
 import torch
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import RidgeClassifier
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.class_weight import compute_sample_weight
 from torch.nn.functional import cross_entropy, one_hot
 
-from ser_zoo.networks import svm
+from ser_zoo.networks import svm, svm_solvers
 from ser_zoo.networks.fusion import GatedFusion
 from ser_zoo.networks.regularisation import focal_loss, mixup, spec_augment, warp_frequencies
 from ser_zoo.networks.scaler import Scaler
@@ -57,14 +60,10 @@ def test_the_scaler_equals_scikit_learns():
     assert scaler(values).numpy() == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.mark.parametrize(
-    ("kernel", "features", "gram_rows"),
-    [("rbf", 5, 1000), ("rbf", 5, 0), ("linear", 5, 1000), ("linear", 400, 1000), ("linear", 400, 0)],
-)
+@pytest.mark.parametrize(("kernel", "features"), [("rbf", 5), ("linear", 5), ("linear", 400)])
 @pytest.mark.filterwarnings("error::sklearn.exceptions.ConvergenceWarning")
-def test_the_stored_svm_equals_scikit_learns(monkeypatch, two_threads, kernel, features, gram_rows):
-    monkeypatch.setattr(svm, "MAX_GRAM_ROWS", gram_rows)
-    monkeypatch.setattr(svm, "ROWS_WORTH_THREADS", gram_rows)
+def test_the_stored_svm_equals_scikit_learns(monkeypatch, two_threads, kernel, features):
+    monkeypatch.setattr(svm_solvers, "ROWS_WORTH_THREADS", 0)
     y = torch.tensor([0] * 50 + [1] * 20 + [3] * 30)
     x, new = torch.randn(100, features) + y[:, None] / 2, torch.randn(10, features)
     fitted, restored = svm.SvmHead(4), svm.SvmHead(4)
@@ -79,6 +78,21 @@ def test_the_stored_svm_equals_scikit_learns(monkeypatch, two_threads, kernel, f
             reference.decision_function(new.numpy()), abs=5e-3
         )
     assert restored(new)[:, 2].eq(-1).all()
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+def test_a_large_svm_equals_scikit_learns_least_squares_machine(monkeypatch, kernel):
+    monkeypatch.setattr(svm, "MAX_EXACT_ROWS", 0)
+    monkeypatch.setattr(svm, "MAX_PRIMAL_VALUES", 0)
+    monkeypatch.setattr(svm_solvers, "LANDMARKS", 40)
+    monkeypatch.setattr(svm_solvers, "BLOCK", 70)
+    y = torch.tensor([0] * 150 + [1] * 50 + [3] * 100)
+    x, new, head = torch.randn(300, 5) + y[:, None] / 2, torch.randn(10, 5), svm.SvmHead(4)
+    head.fit(x, y, kernel, c=2, gamma=1.5)
+    assert len(head.support) == (40 if kernel == "rbf" else 0)
+    view = Nystroem(gamma=0.3, n_components=40).fit(head.support).transform if kernel == "rbf" else np.asarray
+    reference = RidgeClassifier(0.25, class_weight="balanced").fit(view(x), y)
+    assert head(new)[:, [0, 1, 3]].numpy() == pytest.approx(reference.decision_function(view(new)), abs=5e-3)
 
 
 def test_gated_fusion_follows_equations_3_and_4():

@@ -1,17 +1,16 @@
-"""One-vs-rest support vector machines: fitted by scikit-learn, then kept and run as arrays."""
+"""One-vs-rest support vector machines: fitted in one go, then kept and run as arrays."""
 
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from ser_zoo.networks.base import Fitted, Network
-from ser_zoo.parallel import on_all_cores
+from ser_zoo.networks.svm_solvers import Problem, rbf
 
 Kernel = Literal["rbf", "linear"]
-MAX_GRAM_ROWS = 12_000  # one kernel matrix for all classes is several times faster, while it fits in memory
-ROWS_WORTH_THREADS = 2_000
+MAX_EXACT_ROWS = 12_000  # the kernel matrix then takes 1 GB, and the exact solver's time grows with it
+MAX_PRIMAL_VALUES = 40_000_000  # liblinear needs 24 bytes for each
 
 
 class SvmHead(Fitted):
@@ -39,57 +38,30 @@ class SvmHead(Fitted):
         """`gamma` is relative to 1 / the number of features, which suits standardised ones.
 
         A `primal` machine is linear, and has the squared hinge loss. With more features than examples, it
-        converges only for a small `c`; with fewer, a linear machine is always primal.
+        converges only for a small `c`; with fewer, it is the faster kind, and is always used.
         """
-        from sklearn.svm import SVC, LinearSVC
         from sklearn.utils.class_weight import compute_sample_weight
 
         x, y = vectors.cpu().numpy(), targets.cpu().numpy()
         gamma /= x.shape[1]
-        primal = kernel == "linear" and (primal or len(y) >= x.shape[1])
-        shared = not primal and len(y) <= MAX_GRAM_ROWS
-        inputs = (x @ x.T if shared else x).astype(float)  # NumPy computes only half of the product
-        if shared and kernel == "rbf":
-            lengths = torch.tensor(inputs.diagonal())
-            _to_rbf(torch.from_numpy(inputs), lengths, lengths, gamma)
-        balance, labels = compute_sample_weight("balanced", y), np.unique(y).tolist()
-
-        def machine_for(label: int) -> Any:
-            dual = SVC(C=c, kernel="precomputed" if shared else kernel, gamma=gamma)
-            return (LinearSVC(C=c, dual=False) if primal else dual).fit(inputs, y == label, balance)
-
-        # Side by side, each linear machine would hold its own copy of the examples.
-        apart = kernel == "rbf" and len(y) >= ROWS_WORTH_THREADS
-        machines = (
-            on_all_cores(machine_for, labels, "SVM", unit="label") if apart else map(machine_for, labels)
-        )
-        weights = np.zeros((x.shape[1] if primal else len(y), self.classes))
-        bias = np.full(self.classes, -1.0)  # a class without examples stays on the far side of the margin
-        for label, machine in zip(labels, machines, strict=True):
-            if primal:
-                weights[:, label] = machine.coef_[0]
-            else:
-                weights[machine.support_, label] = machine.dual_coef_[0]
-            bias[label] = machine.intercept_[0]
-        if kernel == "linear":
-            self.store(support=[], gamma=[], weights=weights if primal else x.T @ weights, bias=bias)
+        problem = Problem(x, y == np.unique(y)[:, None], compute_sample_weight("balanced", y), c)
+        if len(y) > MAX_EXACT_ROWS and (kernel == "rbf" or x.size > MAX_PRIMAL_VALUES):
+            support, found, offsets = problem.least_squares(gamma if kernel == "rbf" else None)
+        elif kernel == "linear" and (primal or len(y) >= x.shape[1]):
+            support, found, offsets = problem.primal()
         else:
-            used = weights.any(axis=1)
-            self.store(support=x[used], gamma=[gamma], weights=weights[used], bias=bias)
+            support, found, offsets = problem.dual(gamma if kernel == "rbf" else None)
+        weights = np.zeros((len(found), self.classes))
+        bias = np.full(self.classes, -1.0)  # a class without examples stays on the far side of the margin
+        weights[:, np.unique(y)], bias[np.unique(y)] = found, offsets
+        self.store(support=support, gamma=[gamma] if len(support) else [], weights=weights, bias=bias)
 
     def forward(self, vectors: Tensor) -> Tensor:
         # In float32 the sum over thousands of support vectors would depend on the batch.
         values = vectors.cpu().double()  # not every GPU has float64
         if len(self.support):
-            support = self.support.cpu().double()
-            rows, columns = (side.norm(dim=1).square() for side in (values, support))
-            values = _to_rbf(values @ support.T, rows, columns, self.gamma.item())
+            values = rbf(values, self.support.cpu().double(), self.gamma.item())
         return (values @ self.weights.cpu().double()).float().to(vectors.device) + self.bias
-
-
-def _to_rbf(products: Tensor, rows: Tensor, columns: Tensor, gamma: float) -> Tensor:
-    """In place, from the vectors' dot products and the squared lengths of either side."""
-    return products.mul_(2).sub_(rows[:, None]).sub_(columns).mul_(gamma).exp_()
 
 
 class Svm(Network):
