@@ -94,6 +94,7 @@ def _decode(file: BinaryIO, path: object) -> Iterator[tuple[Waveform, int]]:
     options = {
         "protocol_whitelist": "none",  # no such protocol, so a playlist cannot lead to other files or hosts
         "max_probe_packets": "1",  # searching WAV samples for a hidden codec takes longer than decoding them
+        "max_size": "16384",  # of WAV packets: each costs a round through Python, and the first is searched
     }
     # Before PyAV 19, which Python 3.11 cannot install, a tag that is not UTF-8 is an error by default.
     tags: dict[str, Any] = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
