@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from ser_zoo.recognizer.model_file import load, register
     from ser_zoo.recognizer.recognizer import Prediction, Recognizer, Segment
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["AudioError", "Prediction", "Recognizer", "Segment", "UserError", "dsp", "load", "register", "run"]
 
 # Imported on first use, so that the command line starts without torch.

@@ -17,6 +17,10 @@ class AudioError(UserError):
         return f"{self.source}: {self.reason}"
 
 
+class MissingExtra(UserError):
+    """A library that is installed only on request."""
+
+
 class AlignmentError(UserError):
     """A recording that cannot be matched to its text."""
 

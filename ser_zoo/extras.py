@@ -4,14 +4,27 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
-from ser_zoo.errors import require
+from ser_zoo.errors import MissingExtra
+
+EXTRA_OF = {
+    "onnx": "onnx",
+    "onnxscript": "onnx",
+    "opensmile": "opensmile",
+    "parselmouth": "praat",
+    "ray": "ray",
+    "streamlit": "app",
+    "transformers": "wav2vec2",
+}
 
 
-def check_extra(module: str, extra: str) -> None:
-    package = module.partition(".")[0]
-    require(find_spec(package), f'this needs {package}; install it with: pip install "ser-zoo[{extra}]"')
+def check_installed(*packages: str) -> None:
+    if missing := [package for package in packages if not find_spec(package)]:
+        extras = ",".join(dict.fromkeys(EXTRA_OF[package] for package in missing))
+        raise MissingExtra(
+            f'this needs {" and ".join(missing)}; install it with: pip install "ser-zoo[{extras}]"'
+        )
 
 
-def optional(module: str, extra: str) -> Any:
-    check_extra(module, extra)
+def optional(module: str) -> Any:
+    check_installed(module.partition(".")[0])
     return import_module(module)

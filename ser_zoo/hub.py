@@ -44,7 +44,7 @@ def transformers_model(kind: str, repository: str, revision: str, **changes: Any
     """Frozen, and without any code from the repository."""
     import torch
 
-    transformers = optional("transformers", "wav2vec2")
+    transformers = optional("transformers")
     transformers.logging.set_verbosity_error()  # layers that are left out on purpose would be listed
     transformers.logging.disable_progress_bar()
     options = dict(revision=revision, trust_remote_code=False, weights_only=True, dtype=torch.float32)

@@ -1,4 +1,4 @@
-"""The notebooks run, and the generated page matches the recorded results."""
+"""The notebooks run, and the generated pages match the recorded results."""
 
 import subprocess
 import sys
@@ -38,8 +38,10 @@ def test_the_gpu_script_stops_at_its_time_and_then_continues(tmp_path):
     assert "speakers overlap" in (tmp_path / "runs/rehearsal/results/gpu-soft-tree-casia.csv").read_text()
 
 
-def test_the_results_page_is_up_to_date(monkeypatch):
+@pytest.mark.parametrize("name", ["results", "speed"])
+def test_the_generated_page_is_up_to_date(monkeypatch, name):
     monkeypatch.syspath_prepend(PROJECT / "benchmarks")
     from write_docs import page
 
-    assert (PROJECT / "docs/results.md").read_text("utf-8") == page(), "run python benchmarks/write_docs.py"
+    written = (PROJECT / f"docs/{name}.md").read_text("utf-8")
+    assert written == page(name), "run python benchmarks/write_docs.py"

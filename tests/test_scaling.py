@@ -126,6 +126,9 @@ def cluster(monkeypatch):
     node = [ray, "start", "--block", "--node-ip-address=127.0.0.2", "--num-cpus=1", "--num-gpus=0"]
     node += ["--object-store-memory=100000000"]
     nodes = []
+    # Even with its statistics off, a head asks cloud metadata services where it is, and reports once.
+    nowhere = f"http://127.0.0.1:{free_port()}"
+    offline = {"http_proxy": nowhere, "https_proxy": nowhere, "no_proxy": "127.0.0.1,127.0.0.2"}
 
     def processes(_=None):
         return [child for started in nodes for child in psutil.Process(started.pid).children(recursive=True)]
@@ -137,7 +140,7 @@ def cluster(monkeypatch):
                 nodes.append(
                     subprocess.Popen(
                         [*node, *role],
-                        env=os.environ | {"PYTHONUNBUFFERED": "1"},
+                        env=os.environ | offline | {"PYTHONUNBUFFERED": "1"},
                         stdout=subprocess.PIPE,
                         text=True,
                     )

@@ -109,4 +109,5 @@ def test_mistakes(refused, options, monkeypatch, tmp_path):
     assert "vector" in refused("fit", *options, "--model.front_end", "LogMel")
     monkeypatch.setattr("ser_zoo.extras.find_spec", lambda name: None)
     assert 'pip install "ser-zoo[opensmile]"' in refused("crossval", *options)
+    assert refused("predict", "a.wav", "--model", "soft-tree.emodb").startswith("this needs opensmile")
     assert not list(tmp_path.iterdir())

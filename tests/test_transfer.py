@@ -11,7 +11,10 @@ import torch
 from helpers import metrics, new_process
 
 import ser_zoo
-from ser_zoo.data.corpora.synthetic import write_corpus
+from ser_zoo import audio
+from ser_zoo.data import CorpusData, Folders, Pooled
+from ser_zoo.data.clip import Clip, Corpus
+from ser_zoo.data.corpora.synthetic import write_corpus, write_wav
 from ser_zoo.recognizer.registry import pretrained
 
 
@@ -43,6 +46,42 @@ def test_weights_carry_over_and_a_shared_label_keeps_its_own(cli, renamed, tmp_p
     torch.testing.assert_close(model.network.spectral[0].weight, source.network.spectral[0].weight)
     theirs = source.network.classifier[1].weight[source.labels.index("sadness")]
     torch.testing.assert_close(model.network.classifier[1].weight[0], theirs)
+
+
+@pytest.mark.parametrize("name", ["cnn.emodb", "whisper-small.emodb"])
+def test_a_synonym_starts_as_its_emotion_does_and_new_labels_are_listed(cli, renamed, tmp_path, name):
+    options = ["fit", "--init", name, *renamed, "--trainer.max_epochs", 1]
+    assert "start afresh: upset." in cli(*options, "--out", tmp_path / "plain").err
+    cli(*options, "--data.merge", "{sadness: sad}", "--out", tmp_path / "synonym")
+    plain, synonym = (ser_zoo.load(tmp_path / run) for run in ("plain", "synonym"))
+    assert synonym.labels == ["sad", "upset"]
+    torch.testing.assert_close(synonym.state_dict(), plain.state_dict())
+
+
+class Shouting(CorpusData):
+    """The same people as in a tree of folders, with a third of the names and labels in capitals."""
+
+    name = title = "shouting"
+
+    def find(self, root):
+        clips = [
+            Clip(path, path, *(name.upper() if path.stem == "0" else name for name in path.parts[-2:-4:-1]))
+            for path in root.rglob("*.wav")
+        ]
+        return Corpus(clips)
+
+
+def test_a_corpus_class_of_ones_own_cannot_leak_a_speaker(cli, refused, fitted, voices, tmp_path):
+    for clip in voices.rglob("*.wav"):  # quieter, so that only the names can give the speakers away
+        write_wav(tmp_path / clip.relative_to(voices), audio.read(clip).samples / 2)
+    name = f"{__name__}.Shouting"
+    found = json.loads(cli("data", name, tmp_path, "--format", "json").out)
+    assert (found["speakers"], list(found["labels"])) == (6, ser_zoo.load(fitted).labels)
+    data = ["--data", name, "--data.root", tmp_path]
+    left_out = json.loads(cli("evaluate", fitted, *data, "--format", "json").out)["left_out"]
+    assert len(left_out["speakers"]) == len(ser_zoo.load(fitted).provenance.speakers) == 4
+    assert "would leak" in refused("crossval", "--init", fitted, *data)
+    assert len(Pooled([Shouting(tmp_path), Folders(voices)]).corpus.speakers) == 6
 
 
 def test_ridge_is_pulled_towards_the_pretrained_weights(cli, renamed, tmp_path):
@@ -87,6 +126,10 @@ def test_the_manuals_model_and_corpus_work_from_outside_the_package(voices, tmp_
     outside = dict(cwd=tmp_path, env=os.environ | {"PYTHONPATH": "."})
     fit = new_process("fit", "--config", "tiny.yaml", "--out", "run", **outside)
     assert fit.returncode == 0 and metrics(tmp_path / "run")["uar"] > 0.25, fit.stderr
+    second = new_process(
+        "fit", "--config", "tiny.yaml", "--model", "loudness.Loudness", "--out", "2", **outside
+    )
+    assert second.returncode == 0 and metrics(tmp_path / "2")["family"] == "loudness", second.stderr
     predict = ["predict", clip, "--model", "run", "--format", "json"]
     assert "SER_ZOO_PLUGINS" in new_process(*predict, **outside).stderr
     outside["env"]["SER_ZOO_PLUGINS"] = "tiny"

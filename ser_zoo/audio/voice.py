@@ -15,7 +15,7 @@ LEAST_SECONDS = 0.1  # Praat refuses a sound that holds too few of the longest p
 
 def _sound(waveform: Waveform, sample_rate: int) -> Any:
     padded = np.pad(waveform, (0, max(0, round(LEAST_SECONDS * sample_rate) - len(waveform))))
-    return optional("parselmouth", "praat").Sound(padded.astype(float), sample_rate)
+    return optional("parselmouth").Sound(padded.astype(float), sample_rate)
 
 
 def pitch_track(waveform: Waveform, sample_rate: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
@@ -26,7 +26,7 @@ def pitch_track(waveform: Waveform, sample_rate: int) -> tuple[NDArray[np.float6
 
 def voice_quality(waveform: Waveform, sample_rate: int) -> NDArray[np.float64]:
     """Local jitter, local shimmer, and the harmonics-to-noise ratio in dB. Each is 0 without voicing."""
-    sound, call = _sound(waveform, sample_rate), optional("parselmouth.praat", "praat").call
+    sound, call = _sound(waveform, sample_rate), optional("parselmouth.praat").call
     pulses = call(sound, "To PointProcess (periodic, cc)", PITCH_FLOOR, PITCH_CEILING)
     measures = [
         call(pulses, "Get jitter (local)", 0, 0, *PERIOD_LIMITS),

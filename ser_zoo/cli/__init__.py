@@ -35,7 +35,7 @@ COMMANDS = {
 # What a command imports once it has read its arguments.
 ENGINES = {
     "predict": "recognizer.model_file",
-    "data": "data",
+    "data": "evaluation.experiment",
     "evaluate": "evaluation.evaluate",
     "compare": "evaluation.compare",
     "explain": "evaluation.explain_plot",

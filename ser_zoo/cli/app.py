@@ -29,7 +29,7 @@ def app_command(arguments: list[str], summary: str) -> None:
     require(0 < options.port < 2**16, "--port must be from 1 to 65535")
     require(not options.runs or options.runs.is_dir(), f"--runs {options.runs} is not a folder")
 
-    streamlit = optional("streamlit.web.cli", "app")
+    streamlit = optional("streamlit.web.cli")
     os.environ[RUNS_VARIABLE] = str((options.runs or Path("runs")).resolve())
     settings = [f"--{name}={value}" for name, value in (SETTINGS | {"server.port": options.port}).items()]
     page = Path(__file__).parent.parent / "app" / "main.py"

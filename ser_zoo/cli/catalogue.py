@@ -20,14 +20,18 @@ def list_command(arguments: list[str], summary: str) -> None:
 def data_command(arguments: list[str], summary: str) -> None:
     parser = Parser("data", summary, ("table", "json"))
     parser.add_argument(
-        "corpus", metavar="CLASS", help="EmoDB, Ravdess, CremaD, Casia, Iemocap, Manifest, Folders or Pooled."
+        "corpus",
+        metavar="CLASS",
+        help="EmoDB, Ravdess, CremaD, Casia, Iemocap, Manifest, Folders, Pooled, or module.Class.",
     )
     parser.add_argument("root", metavar="PATH", nargs="?", help="By default, its folder under $SER_ZOO_DATA.")
     options = parser.parse_intermixed_args(arguments)
 
-    from ser_zoo.data import corpus_class
+    from ser_zoo.evaluation import recipes
+    from ser_zoo.evaluation.experiment import corpus_from
 
-    corpus = corpus_class(options.corpus)(root=options.root).corpus
+    root = [f"--data.root={options.root}"] if options.root else []
+    corpus = corpus_from(recipes.expand(["--data", options.corpus, *root])).corpus
     skipped = [asdict(entry) for entry in corpus.skipped]
     for warning in corpus.warnings:
         notice(f"Warning: {warning}")

@@ -6,6 +6,7 @@ from typing import Any
 
 from ser_zoo.cli.arguments import Parser
 from ser_zoo.errors import require
+from ser_zoo.extras import check_installed
 from ser_zoo.files import write_bytes
 from ser_zoo.tables import percent, printable
 
@@ -23,6 +24,8 @@ def explain_command(arguments: list[str], summary: str) -> None:
     if out.is_dir() or not out.suffix:
         out /= f"{options.path.stem}-explained.png"
     require(out.suffix.lower() == ".png", f"--out {out} must end in .png, or be a folder")
+    if options.text:
+        check_installed("parselmouth", "transformers")
 
     from ser_zoo import audio
     from ser_zoo.evaluation import explain_plot, plots

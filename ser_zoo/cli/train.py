@@ -90,7 +90,7 @@ def _print_summary(run: Run) -> None:
         print(f"No clips were held out for testing. Validation UAR: {percent(metrics['validation']['uar'])}")
         return
     print(wording.heading(metrics))
-    print(f"{metrics['clips']} test clips by {metrics['speakers'] or 'unnamed'} speakers\n")
+    print(f"{wording.tested(metrics)}\n")
     print_table(wording.headline_rows(metrics))
     if "windows" in metrics:
         print(f"\n{wording.per_window(metrics)}")

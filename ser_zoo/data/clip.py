@@ -4,12 +4,14 @@ import hashlib
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 OWN_CORPUS = "own"  # the name of every manifest and folder tree
 SYNTHETIC_CORPUS = "synthetic"
+# In these, a name means another person. In all others, which a user brings, it means the same one.
+SEPARATE_CORPORA = {"emodb", "ravdess", "cremad", "casia", "iemocap", SYNTHETIC_CORPUS}
 
 
 @dataclass(frozen=True)
@@ -84,10 +86,17 @@ def speaker_key(name: object) -> str:
     return corpus + slash + re.sub(r"^0*(\d+?)(\.0+)?$", r"\1", speaker)
 
 
-def one_spelling_per_speaker(clips: list[Clip]) -> list[Clip]:
+def person(voice: str) -> str:
+    """Equal for one speaker in two corpora. A voice is corpus/speaker."""
+    corpus, _, speaker = speaker_key(voice).partition("/")
+    return f"{corpus if corpus in SEPARATE_CORPORA else OWN_CORPUS}/{speaker}"
+
+
+def one_spelling_per_speaker(clips: list[Clip], key: Callable[[str], str] = speaker_key) -> list[Clip]:
     """Two spellings of one name would put a speaker on both sides of a split."""
-    spellings = {speaker_key(name): name for name in sorted({clip.speaker for clip in clips}, reverse=True)}
-    return [replace(clip, speaker=spellings[speaker_key(clip.speaker)]) for clip in clips]
+    spellings = {key(name): name for name in sorted({clip.speaker for clip in clips}, reverse=True)}
+    chosen = {name: spellings[key(name)] for name in {clip.speaker for clip in clips}}
+    return [replace(clip, speaker=chosen[clip.speaker]) for clip in clips]
 
 
 def digest_of(*groups: Iterable[Clip]) -> str:

@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property, partial
@@ -15,7 +16,15 @@ from numpy.typing import NDArray
 from torch.utils.data import DataLoader, Sampler
 
 from ser_zoo.data.cache import FeatureCache
-from ser_zoo.data.clip import Clip, Corpus, clean_name, digest_of, speaker_key, valid_text
+from ser_zoo.data.clip import (
+    Clip,
+    Corpus,
+    clean_name,
+    digest_of,
+    one_spelling_per_speaker,
+    speaker_key,
+    valid_text,
+)
 from ser_zoo.data.download import Archive, LooseFiles, download, is_present
 from ser_zoo.data.feature_set import FeatureSet, Resident
 from ser_zoo.data.inspection import Totals, differences, inspect, without_contradictions
@@ -106,16 +115,24 @@ class CorpusData(LightningDataModule):
     def read(self) -> Corpus:
         """Every usable clip, before any filter."""
         root = self.locate()
-        corpus = without_contradictions(inspect(self.find(root)))
+        corpus = self.find(root)
+        corpus.clips = one_spelling_per_speaker([self._tidied(clip) for clip in corpus.clips])
+        for name, count in Counter(clip.id for clip in corpus.clips).most_common(1):
+            require(count == 1, f"{count} clips of {self.title} have the id {name}; use each one's own path")
+        corpus = without_contradictions(inspect(corpus))
         first = "".join(f" ({skip.path}: {skip.reason})" for skip in corpus.skipped[:1])
         require(corpus.clips, f"{root} holds no usable clips of {self.title}{first}; check --data.root")
-        corpus.clips = [replace(clip, corpus=self.name, id=valid_text(clip.id)) for clip in corpus.clips]
         corpus.licences = [self.licence]
         if self.known:
             corpus.warnings += differences(corpus, self.known, self.title)
         elif copies := len(corpus.clips) - len({clip.audio_digest for clip in corpus.clips}):
             corpus.warnings.append(f"{copies} clips repeat the audio of another clip, and count again")
         return corpus
+
+    def _tidied(self, clip: Clip) -> Clip:
+        """Whatever `find` gives, a corpus from outside the package included."""
+        name, speaker, label = valid_text(str(clip.id)), str(clip.speaker).strip(), clean_name(clip.label)
+        return replace(clip, id=name, path=Path(clip.path), label=label, speaker=speaker, corpus=self.name)
 
     @cached_property
     def corpus(self) -> Corpus:

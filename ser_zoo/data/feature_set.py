@@ -3,10 +3,11 @@
 import random
 import threading
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 import torch
-from cachetools import RRCache, cachedmethod
+from cachetools import RRCache
 from numpy.typing import NDArray
 
 from ser_zoo.data.cache import FeatureCache
@@ -17,7 +18,7 @@ from ser_zoo.recognizer.recognizer import Batch, Recognizer
 
 MEMORY_BYTES = 2**30  # what does not fit is read from disk when it is needed
 
-# One store serves every fold and candidate. Training passes over all clips in turn, so dropping the
+# One store serves every fold and candidate. Each goes through the clips in turn, so dropping the
 # oldest would always drop what is needed next.
 _held: RRCache[Hashable, tuple[Features, ...]] = RRCache(
     MEMORY_BYTES, random.Random(0).choice, lambda features: sum(array.nbytes for array in features)
@@ -41,7 +42,7 @@ class FeatureSet:
         with _holding:
             counts = np.array([len(_held[key][0]) if key in _held else 0 for key in self._keys], dtype=int)
         missing = np.flatnonzero(counts == 0).tolist()
-        counts[missing] = on_all_cores(lambda clip: len(self._features(clip)[0]), missing, "Features")
+        counts[missing] = on_all_cores(self._hold, missing, "Features")
         self.first_windows = np.concatenate([[0], counts.cumsum()])
         self.owners = np.repeat(np.arange(len(self.clips)), counts)
         self.window_targets = self.targets[self.owners]
@@ -50,9 +51,16 @@ class FeatureSet:
     def for_scoring(cls, recognizer: Recognizer, clips: Sequence[Clip]) -> "FeatureSet":
         return cls(clips, [FeatureCache(recognizer.framing, recognizer.front_ends)], recognizer.labels)
 
-    @cachedmethod(lambda _: _held, lambda self, clip: self._keys[clip], lambda _: _holding)
+    def _hold(self, clip: int) -> int:
+        features = self._features(clip)
+        with _holding, suppress(ValueError):  # for one clip that is larger than the store
+            _held[self._keys[clip]] = features
+        return len(features[0])
+
     def _features(self, clip: int) -> tuple[Features, ...]:
-        return self.caches[clip % len(self.caches)][self.clips[clip]]
+        with _holding:
+            held = _held.get(self._keys[clip])
+        return held or self.caches[clip % len(self.caches)][self.clips[clip]]
 
     def __len__(self) -> int:
         return len(self.owners)

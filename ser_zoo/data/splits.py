@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ser_zoo.data.clip import Clip, speaker_key
+from ser_zoo.data.clip import Clip, person, speaker_key
 from ser_zoo.errors import UserError, require
 from ser_zoo.protocols import Protocol, speakers_overlap
 from ser_zoo.recognizer.provenance import Provenance
@@ -26,8 +26,8 @@ class Split:
 
 def speakers_heard(origin: Provenance, clips: Sequence[Clip], protocol: str = "speaker-kfold") -> list[str]:
     """Who among these a model has met: by a clip or, unless the protocol lets speakers overlap, by name."""
-    voices, audio = set() if speakers_overlap(protocol) else set(origin.speakers), set(origin.audio)
-    return sorted({c.speaker or c.id for c in clips if c.voice in voices or c.fingerprint in audio})
+    people, audio = set(map(person, () if speakers_overlap(protocol) else origin.speakers)), set(origin.audio)
+    return sorted({c.speaker or c.id for c in clips if person(c.voice) in people or c.fingerprint in audio})
 
 
 def make_splits(

@@ -98,7 +98,7 @@ def _run_folds(work: Callable[[Key], None], keys: list[Key], plan: Plan, run: Ru
         data.fill_cache(plan.experiment.model)  # or else every worker would compute the same features
     for done, (seed, fold) in enumerate(spread.run(work, keys), 1):
         uar = percent(run.fold(seed, fold).metrics["uar"])
-        notice(f"Fold {done}/{len(keys)} (seed {seed}, fold {fold}): UAR {uar}, {describe(data.protocol)}")
+        notice(f"Seed {seed}, fold {fold}: UAR {uar}, {describe(data.protocol)}; {done} of {len(keys)} done")
 
 
 def _gather(plan: Plan, run: Run, project: str | None, group: str) -> Run:

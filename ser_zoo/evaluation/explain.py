@@ -47,7 +47,7 @@ class Explanation:
     mode_hertz: NDArray[np.floating]
     harmonic_percussive: NDArray[np.float32]
     feature_image: tuple[NDArray[np.float32], NDArray[np.float32]]  # before and after VMD
-    unused: set[type]  # the front ends that are drawn, though this model does not use them
+    used: dict[type, FrontEnd]  # the other decompositions are drawn for comparison
     gates: dict[str, NDArray[np.float32]]  # per branch, each value's gate
     grad_cam: dict[str, tuple[NDArray[np.float32], NDArray[np.float32]]]  # per input, the image and its heat
     tree: explain_tree.TreeView | None
@@ -93,7 +93,7 @@ def explain(recognizer: Recognizer, recording: Recording, text: str = "", name: 
         centres * mode_framing.sample_rate,
         parts.extract(*parts_input),
         (before, maps.strongest_mode(before)),
-        {kind for kind in INPUT_NAMES if not getattr(own.get(kind), "vmd", kind in own)},
+        own,
         gates,
         grad_cam,
         explain_tree.view(recognizer, network, window) if isinstance(network, LstmSoftTree) else None,

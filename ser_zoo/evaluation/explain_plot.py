@@ -42,8 +42,8 @@ def _importances(row: SubFigure, importances: dict[str, float]) -> None:
     axes.tick_params("x", labelrotation=90)
 
 
-def _note(explanation: Explanation, front_end: type) -> str:
-    return "\n(not used by this model)" if front_end in explanation.unused else ""
+def _note(is_used: bool) -> str:
+    return "" if is_used else "\n(not used by this model)"
 
 
 def _signal(row: SubFigure, explanation: Explanation) -> None:
@@ -61,10 +61,11 @@ def _signal(row: SubFigure, explanation: Explanation) -> None:
     which = (
         f"Seconds into the most telling of {explanation.windows} windows"
         if explanation.windows > 1
-        else "Seconds"
+        else "Seconds into the window that the model hears"
     )
     right.set(
-        title=f"Variational modes, each scaled to its peak{_note(explanation, ModeImage)}", xlabel=which
+        title=f"Variational modes, each scaled to its peak{_note(ModeImage in explanation.used)}",
+        xlabel=which,
     )
 
 
@@ -80,18 +81,19 @@ def _images(row: SubFigure, explanation: Explanation) -> None:
     for axes, image, name in zip(
         panels, explanation.harmonic_percussive, ("Harmonic", "Percussive"), strict=False
     ):
-        _show(axes, image, name + _note(explanation, HarmonicPercussiveImage))
+        _show(axes, image, name + _note(HarmonicPercussiveImage in explanation.used))
         axes.set_ylabel("Mel band")
-    _show(panels[2], explanation.feature_image[0], "Feature image, a colour per map")
-    _show(
-        panels[3], explanation.feature_image[1], f"Feature image after VMD{_note(explanation, FeatureImage)}"
-    )
+    (before, after), own = explanation.feature_image, explanation.used.get(FeatureImage)
+    _show(panels[2], before, f"Feature image, a colour per map{_note(own is not None)}")
+    _show(panels[3], after, f"Feature image after VMD{_note(getattr(own, 'vmd', False))}")
 
 
 def _inside(row: SubFigure, explanation: Explanation) -> None:
     panels = row.subplots(1, len(explanation.grad_cam) + bool(explanation.gates), squeeze=False)[0]
     for axes, (name, (image, heat)) in zip(panels, explanation.grad_cam.items(), strict=False):
         _show(axes, image.mean(axis=0) if image.ndim == 3 else image, f"Grad-CAM: {name}", "gray")
+        if name == "log-Mel":
+            axes.set_xlabel("Frame. A short clip is repeated to fill the window")
         shown = axes.imshow(heat, "autumn_r", alpha=0.6 * heat, origin="lower", aspect="auto", vmin=0, vmax=1)
         row.colorbar(shown, ax=axes, label=f"Evidence for {explanation.prediction.label[:24]}")
     if explanation.gates:

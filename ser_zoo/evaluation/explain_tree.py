@@ -16,6 +16,7 @@ from ser_zoo.networks.soft_tree import LstmSoftTree
 from ser_zoo.recognizer.recognizer import Recognizer
 
 LEVELS_WITH_FIGURES = 3  # lower down, there is room only for a node's total
+BACKING = {"facecolor": "white", "linewidth": 0, "pad": 0.5}
 
 
 @dataclass
@@ -71,7 +72,7 @@ def draw_tree(row: SubFigure, tree: TreeView) -> None:
         if level < LEVELS_WITH_FIGURES:
             axes.text(x + 0.6 * width, level, " ".join(map(str, counts[:12])), va="center", fontsize=8)
         else:
-            axes.text(x, level + 0.25, str(counts.sum()), ha="center", va="top", fontsize=7, zorder=3)
+            axes.text(x, level + 0.25, str(counts.sum()), ha="center", va="top", fontsize=7, bbox=BACKING)
     axes.set(xlim=(0, 1), ylim=(depth + 0.5, -0.4))
     axes.set_title(
         "Training windows at each node, by label. Black: this clip's path, as thick as it is likely"

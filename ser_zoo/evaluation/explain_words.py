@@ -39,4 +39,6 @@ def draw(row: SubFigure, spoken: WordsView) -> None:
             axes.hlines(word["pitch"], word["start"], word["end"], "C1", lw=2)
     names = axes.secondary_xaxis("top")
     names.set_xticks([(w["start"] + w["end"]) / 2 for w in spoken.words], [w["word"] for w in spoken.words])
-    axes.set(title="Pitch per word, with each word's median", xlabel="Seconds", ylabel="F0 (Hz)")
+    axes.set(
+        title="Pitch per word, with each word's median", xlabel="Seconds into the file", ylabel="F0 (Hz)"
+    )

@@ -12,7 +12,10 @@ from ser_zoo.evaluation.experiment import Experiment
 from ser_zoo.evaluation.run import Run, as_csv
 from ser_zoo.evaluation.settings import differing, flatten
 from ser_zoo.files import write_text
+from ser_zoo.labels import counterparts
 from ser_zoo.progress import notice
+from ser_zoo.recognizer import registry
+from ser_zoo.tables import printable
 
 CLIP_COLUMNS = ["id", "speaker", "label", "sex", "intensity", "sentence", "seconds", "audio_digest"]
 CLIP_HEADER = ",".join(CLIP_COLUMNS).encode()
@@ -44,6 +47,13 @@ class Plan:
             notice(f"Skipped {len(corpus.skipped) - 3} more; `ser-zoo data` lists them all")
         for warning in corpus.warnings:
             notice(f"Warning: {warning}")
+        if init := self.experiment.config.init:
+            known = registry.read_description(registry.locate(init))["labels"]
+            if new := sorted(corpus.label_counts.keys() - counterparts([*corpus.label_counts], known).keys()):
+                notice(
+                    f"These labels start afresh: {printable(', '.join(new))}. "
+                    f"To start from one of {printable(', '.join(known))}, rename with --data.merge."
+                )
 
     def _clips(self) -> pd.DataFrame:
         clips = self.experiment.datamodule.corpus.clips

@@ -142,8 +142,8 @@ def write(run: Run, metrics: dict[str, Any]) -> None:
     body = [
         f"<h1>{escape(page.title)}</h1>",
         *(f'<p class="caution">{escape(line)}</p>' for line in wording.cautions(metrics)),
-        f"<p>{metrics['clips']} test clips by {metrics['speakers'] or 'unnamed'} speakers. UAR is the mean "
-        "recall over labels. Calibration error is the gap between confidence and accuracy, in ten bins.</p>",
+        f"<p>{wording.tested(metrics)}. UAR is the mean recall over labels. "
+        "Calibration error is the gap between confidence and accuracy, in ten bins.</p>",
         _table(wording.headline_rows(metrics)),
         f"<p>{wording.per_window(metrics)}</p>" if "windows" in metrics else "",
         *(f"<h2>{title}</h2>{content}" for title, content in sections.items() if content),

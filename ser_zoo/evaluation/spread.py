@@ -15,7 +15,7 @@ from filelock import FileLock, Timeout
 from joblib.externals.loky.process_executor import TerminatedWorkerError
 
 from ser_zoo.errors import UserError, require
-from ser_zoo.extras import check_extra, optional
+from ser_zoo.extras import check_installed, optional
 from ser_zoo.progress import notice
 
 Item = TypeVar("Item")
@@ -43,7 +43,7 @@ class Spread:
             "--task runs one fold, and takes neither --jobs nor --ray",
         )
         if self.ray:
-            check_extra("ray", "ray")
+            check_installed("ray")
 
     @property
     def shares_out(self) -> bool:
@@ -80,7 +80,7 @@ class Spread:
             with joblib.parallel_config("loky", inner_max_num_threads=threads):
                 yield from joblib.Parallel(max(2, jobs), batch_size=1, return_as="generator_unordered")(calls)
             return
-        ray = optional("ray", "ray")
+        ray = optional("ray")
         resources = ray.cluster_resources()
         capacity = int(min(resources.get("CPU", 0), resources.get("GPU", math.inf)))
         require(capacity, f"--ray {self.ray}: the cluster has no cores to work on")
@@ -100,14 +100,14 @@ class Spread:
         if not self.ray:
             yield TerminatedWorkerError
             return
-        ray = optional("ray", "ray")
+        ray = optional("ray")
         try:
             ray.init(self.ray, logging_level="ERROR", log_to_driver=False)
         except (ConnectionError, ValueError) as error:
             raise UserError(
                 f"--ray {self.ray}: no cluster answers there; start one with `ray start`"
             ) from error
-        optional("ray.util.joblib", "ray").register_ray()
+        optional("ray.util.joblib").register_ray()
         try:
             yield ray.exceptions.RayError
         finally:

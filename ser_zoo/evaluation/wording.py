@@ -11,6 +11,7 @@ TITLES = {
     "macro_f1": "macro-F1",
     "calibration_error": "calibration error",
 }
+FEW_SPEAKERS = 5
 
 
 def conditions(metrics: dict[str, Any]) -> str:
@@ -22,12 +23,19 @@ def heading(metrics: dict[str, Any]) -> str:
     return f"{metrics['family']} on {metrics['corpus']}, {conditions(metrics)}"
 
 
+def tested(metrics: dict[str, Any]) -> str:
+    speakers = metrics["speakers"]
+    return f"{metrics['clips']} test clips by {speakers or 'unnamed'} speaker{'s' * (speakers != 1)}"
+
+
 def cautions(metrics: dict[str, Any]) -> list[str]:
     lines = [f"Warning: {warning}." for warning in metrics["warnings"]]
     if metrics["speakers_overlap"]:
         lines.append(
             "Speakers overlap between training and test: these scores will not hold for a new voice."
         )
+    if 0 < metrics["speakers"] < FEW_SPEAKERS and not metrics["speakers_overlap"]:
+        lines.append("So few test speakers say little of how much a score varies from voice to voice.")
     if metrics["synthetic"]:
         lines.append(
             "These voices are synthetic: the scores show that ser-zoo runs, and say nothing of real speech."

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ser_zoo import __version__
 from ser_zoo.errors import require
-from ser_zoo.extras import optional
+from ser_zoo.extras import check_installed
 from ser_zoo.files import write_bytes
 from ser_zoo.recognizer.recognizer import Recognizer
 
@@ -18,8 +18,9 @@ def export(recognizer: Recognizer, path: Path) -> None:
         f"the family {recognizer.family} cannot be exported; only {' and '.join(FAMILIES)} can",
     )
     require(recognizer.framing.cut == "equal", "only a model with framing.cut equal can be exported")
-    onnx = optional("onnx", "onnx")
-    optional("onnxscript", "onnx")
+    check_installed("onnx", "onnxscript")
+    import onnx
+
     from ser_zoo.export.framing import around
     from ser_zoo.export.window import window_graph
 

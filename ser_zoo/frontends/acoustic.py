@@ -8,7 +8,7 @@ import numpy as np
 
 from ser_zoo.audio import Framing, Waveform, voice
 from ser_zoo.errors import require
-from ser_zoo.extras import check_extra
+from ser_zoo.extras import check_installed
 from ser_zoo.frontends.base import Features, FrontEnd
 from ser_zoo.frontends.spectral import magnitudes, mel_bands
 from ser_zoo.parallel import in_a_process
@@ -52,7 +52,7 @@ class AcousticFeatures(FrontEnd):
 
     def check(self, framing: Framing) -> None:
         if self.uses_praat:
-            check_extra("parselmouth", "praat")
+            check_installed("parselmouth")
 
     def versions(self) -> list[object]:
         return [*super().versions(), self.uses_praat and metadata.version("praat-parselmouth")]

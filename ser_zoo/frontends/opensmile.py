@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from ser_zoo.audio import Framing, Waveform
-from ser_zoo.extras import check_extra, optional
+from ser_zoo.extras import check_installed, optional
 from ser_zoo.frontends.base import Features, FrontEnd
 from ser_zoo.parallel import once
 
@@ -17,7 +17,7 @@ LEAST_SECONDS = 0.15  # anything shorter gives NaN
 
 @once
 def _extractor(feature_set: str) -> Any:
-    opensmile = optional("opensmile", "opensmile")
+    opensmile = optional("opensmile")
     original = opensmile.Smile(opensmile.FeatureSet[feature_set]).config_path
     return opensmile.Smile(
         str(Path(__file__).with_suffix(".conf")), "unnamed", options={"original": original}
@@ -38,7 +38,7 @@ class OpenSmile(FrontEnd):
     feature_set: Literal["IS13", "ComParE_2016", "eGeMAPSv02"] = "IS13"
 
     def check(self, framing: Framing) -> None:
-        check_extra("opensmile", "opensmile")
+        check_installed("opensmile")
 
     def extract(self, window: Waveform, framing: Framing) -> Features:
         samples = np.clip(window * np.float32(HEADROOM if framing.level else 1), -1, 1 - 2**-15)

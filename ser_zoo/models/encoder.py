@@ -11,6 +11,7 @@ from ser_zoo.audio import Framing
 from ser_zoo.audio.surroundings import Surroundings
 from ser_zoo.errors import require
 from ser_zoo.frontends import SpeechEncoder
+from ser_zoo.labels import counterparts
 from ser_zoo.models.gradient import GradientModel
 from ser_zoo.networks.base import Network
 from ser_zoo.networks.linear import Linear
@@ -73,7 +74,8 @@ class Encoder(GradientModel):
     def start_from(self, source: Recognizer) -> None:
         super().start_from(source)
         if isinstance(source.network, Linear):
-            known = dict(zip(source.labels, source.network.weights.T, strict=True))
+            columns = dict(zip(source.labels, source.network.weights.T, strict=True))
+            known = {own: columns[other] for own, other in counterparts(self.labels, source.labels).items()}
             unknown = torch.zeros(len(source.network.weights))
             self.prior = torch.stack([known.get(label, unknown) for label in self.labels], 1).cpu()
 

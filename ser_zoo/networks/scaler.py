@@ -18,12 +18,13 @@ class Scaler(Fitted):
         super().__init__("mean", "deviation")
 
     def fit(self, batches: Iterable[Tensor]) -> None:
-        count, sums = 0, []
+        # A running total: small results kept between large batches would pin the memory that those free.
+        count, sums = 0, torch.zeros(2, 1)
         for batch in batches:
             rows = batch.cpu().transpose(0, 1).flatten(1).double()
             count += rows.shape[1]
-            sums.append(torch.stack([rows.sum(1), rows.square().sum(1)]))
-        mean, square = torch.stack(sums).sum(0) / count
+            sums = sums + torch.stack([rows.sum(1), rows.square().sum(1)])
+        mean, square = sums / count
         deviation = (square - mean.square()).clamp(min=0).sqrt()
         constant = deviation <= 1e-6 * mean.abs()
         self.store(mean=mean, deviation=deviation.masked_fill(constant, 1))

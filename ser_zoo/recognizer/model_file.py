@@ -13,7 +13,7 @@ from torch import Tensor
 
 from ser_zoo import frontends
 from ser_zoo.audio import Framing
-from ser_zoo.errors import UserError, require
+from ser_zoo.errors import MissingExtra, UserError, require
 from ser_zoo.files import write_bytes
 from ser_zoo.frontends import FrontEnd
 from ser_zoo.networks.base import Network
@@ -129,6 +129,8 @@ def assemble(description: dict[str, Any], tensors: dict[str, Tensor], source: Pa
             description["needs_speech"],
         )
         recognizer.load_state_dict(tensors)
+    except MissingExtra:
+        raise
     except (KeyError, TypeError, ValueError, RuntimeError) as error:
         raise UserError(f"{source} cannot be opened: {str(error).splitlines()[0]}") from error
     return recognizer.eval()

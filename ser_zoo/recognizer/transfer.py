@@ -3,6 +3,7 @@
 import re
 
 from ser_zoo.errors import require
+from ser_zoo.labels import counterparts
 from ser_zoo.networks.base import Network
 from ser_zoo.recognizer.model_file import describe
 from ser_zoo.recognizer.recognizer import Recognizer
@@ -26,8 +27,8 @@ def transfer(source: Recognizer, target: Recognizer, one_class_more: Network) ->
     for name, tensor in target.network.state_dict().items():
         axes = [axis for axis, size in enumerate(tensor.shape) if size != wider[name].shape[axis]]
         if axes:
-            for label in set(source.labels) & set(target.labels):
-                row = trained[name].select(axes[0], source.labels.index(label))
+            for label, theirs_for_it in counterparts(target.labels, source.labels).items():
+                row = trained[name].select(axes[0], source.labels.index(theirs_for_it))
                 tensor.select(axes[0], target.labels.index(label)).copy_(row)
         elif tensor.numel():  # what is fitted in one go is still empty, and will be fitted anew
             tensor.copy_(trained[name])

@@ -3,14 +3,12 @@
 from pathlib import Path
 
 from ser_zoo.audio import audio_files
-from ser_zoo.data.clip import OWN_CORPUS, Clip, Corpus, clean_name, one_spelling_per_speaker
+from ser_zoo.data.clip import OWN_CORPUS, Clip, Corpus, clean_name
 from ser_zoo.data.datamodule import CorpusData
 from ser_zoo.errors import require
+from ser_zoo.labels import EMOTIONS
 
-EMOTION_WORDS = set(
-    "anger angry boredom bored calm disgust fear fearful happiness happy neutral sadness sad surprise "
-    "surprised positive negative".split()
-)
+EMOTION_WORDS = {*EMOTIONS, "positive", "negative"} - {"joy"}  # which is also a name
 
 
 class Folders(CorpusData):
@@ -44,5 +42,4 @@ class Folders(CorpusData):
             f"{root}: the speakers would be {', '.join(corpus.speakers[:8])}. Folders reads "
             "<speaker>/<label>/<file>; rearrange the folders, or list the files in a Manifest",
         )
-        corpus.clips = one_spelling_per_speaker(corpus.clips)
         return corpus

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from charset_normalizer import from_bytes
 
-from ser_zoo.data.clip import OWN_CORPUS, Clip, Corpus, clean_name, one_spelling_per_speaker
+from ser_zoo.data.clip import OWN_CORPUS, Clip, Corpus, clean_name
 from ser_zoo.data.datamodule import CorpusData
 from ser_zoo.errors import UserError, require
 from ser_zoo.protocols import speakers_overlap
@@ -46,7 +46,6 @@ class Manifest(CorpusData):
                 agree = (earlier.label, earlier.speaker) == (clip.label, clip.speaker)
                 require(agree, f"{root}, rows {first} and {number}: {clip.id} has two labels or speakers")
                 corpus.skip(clip.path, f"row {number} repeats row {first}")
-        corpus.clips = one_spelling_per_speaker(corpus.clips)
         return corpus
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from ser_zoo.data.clip import OWN_CORPUS, Corpus, one_spelling_per_speaker
+from ser_zoo.data.clip import OWN_CORPUS, Corpus, one_spelling_per_speaker, person
 from ser_zoo.data.corpora.casia import Casia
 from ser_zoo.data.corpora.cremad import CremaD
 from ser_zoo.data.corpora.emodb import EmoDB
@@ -55,5 +55,5 @@ class Pooled(CorpusData):
             pool.skipped += member.corpus.skipped
             pool.warnings += member.corpus.warnings
             pool.licences += [text for text in member.corpus.licences if text not in pool.licences]
-        pool.clips = one_spelling_per_speaker(pool.clips)
+        pool.clips = one_spelling_per_speaker(pool.clips, person)
         return without_contradictions(pool)

@@ -1,0 +1,21 @@
+"""The one spelling of each emotion, and the other words that people use for it."""
+
+SYNONYMS = {
+    "anger": ("angry",),
+    "boredom": ("bored",),
+    "calm": (),
+    "disgust": ("disgusted",),
+    "fear": ("fearful", "afraid", "scared"),
+    "happiness": ("happy", "joy"),
+    "neutral": (),
+    "sadness": ("sad",),
+    "surprise": ("surprised",),
+}
+EMOTIONS = {word: emotion for emotion, others in SYNONYMS.items() for word in (emotion, *others)}
+
+
+def counterparts(labels: list[str], others: list[str]) -> dict[str, str]:
+    """For each of `labels` that has one, the label among `others` that means the same."""
+    by_meaning = {EMOTIONS.get(other, other): other for other in others} | {other: other for other in others}
+    found = {label: by_meaning.get(label) or by_meaning.get(EMOTIONS.get(label, "")) for label in labels}
+    return {label: other for label, other in found.items() if other}
