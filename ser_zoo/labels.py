@@ -16,6 +16,7 @@ EMOTIONS = {word: emotion for emotion, others in SYNONYMS.items() for word in (e
 
 def counterparts(labels: list[str], others: list[str]) -> dict[str, str]:
     """For each of `labels` that has one, the label among `others` that means the same."""
-    by_meaning = {EMOTIONS.get(other, other): other for other in others} | {other: other for other in others}
+    spelled = {other.lower(): other for other in others}
+    by_meaning = {EMOTIONS.get(name, name): other for name, other in spelled.items()} | spelled
     found = {label: by_meaning.get(label) or by_meaning.get(EMOTIONS.get(label, "")) for label in labels}
     return {label: other for label, other in found.items() if other}

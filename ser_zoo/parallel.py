@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 WORTH_PROCESSES = 32  # items; fewer are done before the processes have started
 AHEAD_OF_A_LIST, AHEAD_OF_AN_ITERATOR = 1_000, 2  # items that wait, per core
 _worker = threading.local()
-_exclusive = threading.Lock()
+_exclusive, _all_cores = threading.Lock(), threading.Lock()
 
 
 def on_all_cores(
@@ -36,7 +36,8 @@ def on_all_cores(
     total = sum(map(units_in, items)) if isinstance(items, Sized) else None
     remaining = iter(items)
     first = list(islice(remaining, 2))
-    if len(first) < 2 or hasattr(_worker, "processes"):  # in a worker, the other cores are already busy
+    # Within another such call, or beside one, the cores are busy and the libraries' thread counts changed.
+    if len(first) < 2 or not _all_cores.acquire(blocking=False):
         return list(map(work, chain(first, remaining)))
     cores = torch.get_num_threads()  # it follows OMP_NUM_THREADS
 
@@ -59,8 +60,11 @@ def on_all_cores(
                 waiting.extend(islice(started, 1))
         return results
     finally:
-        pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(cores)
+        try:
+            pool.shutdown(cancel_futures=True)
+        finally:  # a second Ctrl-C can come while the last items finish
+            torch.set_num_threads(cores)
+            _all_cores.release()
 
 
 def in_a_process(function: Callable[..., Result], *arguments: Any) -> Result:

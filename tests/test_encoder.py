@@ -138,7 +138,8 @@ def test_ridge_equals_scikit_learns_balanced_classifier(features):
 
 
 def test_ridge_does_not_hold_many_examples():
-    blocks = (torch.randn(500, 200) for _ in range(100))
+    random = np.random.default_rng(0)  # torch's own allocations are not traced
+    blocks = (torch.from_numpy(random.standard_normal((500, 200), np.float32)) for _ in range(100))
     tracemalloc.start()
     Linear(2).fit_ridge(blocks, torch.arange(50_000) % 2, torch.ones(50_000), 1)
     peak = tracemalloc.get_traced_memory()[1]

@@ -231,7 +231,7 @@ def test_what_a_config_leaves_empty_gets_its_default(tmp_path, text):
 
 def test_steps_alone_can_limit_a_run(cli, tiny, tmp_path):
     cli("fit", *tiny, "--trainer.max_epochs", "null", "--trainer.max_steps", 3, "--out", tmp_path)
-    assert "max_epochs: -1" in (tmp_path / "config.yaml").read_text()
+    assert "max_epochs: null" in (tmp_path / "config.yaml").read_text()
     assert torch.load(tmp_path / "last.ckpt")["global_step"] == 3
 
 
@@ -308,3 +308,18 @@ def test_the_cnn_learns_real_speech_and_predict_repeats_it(cli, real_data, tmp_p
         assert again["probabilities"] == pytest.approx(
             {k[2:]: row[k] for k in row if k.startswith("p_")}, abs=1e-4
         )
+
+
+def test_an_svm_is_refitted_with_the_solver_that_was_calibrated(cli, svm, tmp_path, monkeypatch):
+    monkeypatch.setattr("ser_zoo.networks.svm.MAX_EXACT_ROWS", 40)  # of 36 and then 48 windows
+    monkeypatch.delattr("ser_zoo.networks.svm_solvers.Problem.dual")
+    cli("fit", *svm, "--out", tmp_path)
+    assert metrics(tmp_path)["uar"] > 0.4
+
+
+def test_null_stays_null_where_a_setting_takes_it():
+    options = ["--config", "cnn", "--trainer.check_val_every_n_epoch=null", "--trainer.max_epochs=null"]
+    first = Experiment(expand(options))
+    for experiment in (first, again := Experiment.from_settings(first.settings)):
+        assert experiment.trainer.check_val_every_n_epoch is experiment.trainer.max_epochs is None
+    assert again.settings == first.settings

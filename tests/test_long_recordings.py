@@ -2,7 +2,9 @@ import csv
 import io
 import json
 import threading
+import time
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ import torch
 from helpers import chances
 from hypothesis import given
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import ser_zoo
 from ser_zoo import audio
@@ -19,6 +22,7 @@ from ser_zoo.audio.chunks import excerpts
 from ser_zoo.audio.recording import LongRecording
 from ser_zoo.audio.silence import spans_of_sound
 from ser_zoo.data.corpora.synthetic import synthetic_voice
+from ser_zoo.parallel import on_all_cores
 
 TALK = np.concatenate(
     [part for n in range(6) for part in (np.zeros(n * 3001), synthetic_voice(n, "anger", n), np.zeros(900))]
@@ -66,6 +70,18 @@ def test_one_long_recording_is_shared_among_the_cores_with_the_same_result(two_t
     with torch.no_grad():
         whole = model.calibrated(model(*model.features(model.framing.windows(talk)))).mean(0)
     assert shared == pytest.approx(whole.tolist(), abs=1e-5)
+
+
+def test_callers_in_several_threads_leave_the_thread_counts_as_they_were(two_threads):
+    def sleep(seconds):
+        on_all_cores(time.sleep, [seconds] * 2, "")
+
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(2) as pool:
+        first = pool.submit(sleep, 0.2)
+        time.sleep(0.1)
+        sleep(0.3)
+        first.result()
+        assert {found["num_threads"] for found in threadpool_info() if found["user_api"] == "blas"} == {2}
 
 
 def test_a_batch_gives_what_each_file_gives_and_keeps_errors_in_place(encoder_run, voices, two_threads):

@@ -16,8 +16,7 @@ from helpers import COMMAND, free_port, metrics, new_process, table
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ser_zoo.data.datamodule import ShuffledBatches
-from ser_zoo.data.feature_set import Resident
+from ser_zoo.data.batching import Resident, ShuffledBatches
 from ser_zoo.recognizer.recognizer import Batch
 
 TWO_PROCESSES = ["--trainer.accelerator", "cpu", "--trainer.devices", 2]

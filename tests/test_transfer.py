@@ -15,6 +15,7 @@ from ser_zoo import audio
 from ser_zoo.data import CorpusData, Folders, Pooled
 from ser_zoo.data.clip import Clip, Corpus
 from ser_zoo.data.corpora.synthetic import write_corpus, write_wav
+from ser_zoo.recognizer import model_file
 from ser_zoo.recognizer.registry import pretrained
 
 
@@ -51,7 +52,7 @@ def test_weights_carry_over_and_a_shared_label_keeps_its_own(cli, renamed, tmp_p
 @pytest.mark.parametrize("name", ["cnn.emodb", "whisper-small.emodb"])
 def test_a_synonym_starts_as_its_emotion_does_and_new_labels_are_listed(cli, renamed, tmp_path, name):
     options = ["fit", "--init", name, *renamed, "--trainer.max_epochs", 1]
-    assert "start afresh: upset." in cli(*options, "--out", tmp_path / "plain").err
+    assert "no label for upset." in cli(*options, "--out", tmp_path / "plain").err
     cli(*options, "--data.merge", "{sadness: sad}", "--out", tmp_path / "synonym")
     plain, synonym = (ser_zoo.load(tmp_path / run) for run in ("plain", "synonym"))
     assert synonym.labels == ["sad", "upset"]
@@ -82,6 +83,24 @@ def test_a_corpus_class_of_ones_own_cannot_leak_a_speaker(cli, refused, fitted, 
     assert len(left_out["speakers"]) == len(ser_zoo.load(fitted).provenance.speakers) == 4
     assert "would leak" in refused("crossval", "--init", fitted, *data)
     assert len(Pooled([Shouting(tmp_path), Folders(voices)]).corpus.speakers) == 6
+
+
+def test_a_reader_that_names_no_speaker_is_not_taken_for_one(refused, voices, monkeypatch):
+    unnamed = [Clip(path, path, path.parent.name, None) for path in voices.rglob("*.wav")]
+    monkeypatch.setattr(Shouting, "find", lambda *_: Corpus(unnamed))
+    data = ["--data", f"{__name__}.Shouting", "--data.root", voices]
+    assert "a speaker for every clip" in refused("fit", "--config", "mfcc-svm", *data)
+
+
+def test_labels_are_matched_in_any_case_and_by_synonym(cli, fitted, tmp_path):
+    model = ser_zoo.load(fitted)
+    model.labels = [label.title() for label in model.labels]
+    model_file.save(model, titled := tmp_path / "model.safetensors")
+    test = ["test", "--config", fitted / "config.yaml", "--ckpt_path"]
+    assert cli(*test, titled).out == cli(*test, fitted / "model.safetensors").out
+    data = ["--data", "Synthetic", "--format", "json"]
+    renamed = cli("evaluate", titled, *data, "--data.merge", "{anger: angry, sadness: sad}")
+    assert renamed.out == cli("evaluate", fitted, *data).out
 
 
 def test_ridge_is_pulled_towards_the_pretrained_weights(cli, renamed, tmp_path):

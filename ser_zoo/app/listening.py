@@ -1,8 +1,6 @@
 """The page that labels a recording."""
 
-import io
 import tempfile
-import wave
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -15,6 +13,7 @@ import streamlit as st
 from ser_zoo import audio
 from ser_zoo.app.shared import picture, plain, runs_with, show_error
 from ser_zoo.audio import Framing, Recording
+from ser_zoo.audio.encode import wav_bytes
 from ser_zoo.errors import AudioError, UserError
 from ser_zoo.evaluation import plots
 from ser_zoo.frontends import LogMel
@@ -111,15 +110,13 @@ def _decoded(key: str, _upload: Any) -> Recording:
 @st.cache_resource(max_entries=2, show_spinner=False)
 def _overview(key: str, _recording: Recording) -> tuple[bytes, bytes]:
     """A WAV file, which every browser plays, and a spectrogram."""
-    samples, sound = _recording.at(PLAYBACK_RATE), io.BytesIO()
+    samples = _recording.at(PLAYBACK_RATE)
     samples = samples / np.abs(samples).max()
-    with wave.open(sound, "wb") as file:
-        file.setparams((1, 2, PLAYBACK_RATE, 0, "NONE", ""))
-        file.writeframes((samples * 30_000).astype("<i2").tobytes())
+    sound = wav_bytes(0.9 * samples, PLAYBACK_RATE)
     shown = samples[: SPECTROGRAM_SECONDS * PLAYBACK_RATE]
     decibels = LogMel(mels=80, frame=512).decibels(shown, Framing(PLAYBACK_RATE)).numpy()
     title = "Log-Mel spectrogram" + (" of the first minute" if len(shown) < len(samples) else "")
-    return sound.getvalue(), picture(lambda: plots.spectrogram(decibels, len(shown) / PLAYBACK_RATE), title)
+    return sound, picture(lambda: plots.spectrogram(decibels, len(shown) / PLAYBACK_RATE), title)
 
 
 @st.cache_resource(max_entries=2 * MAX_MODELS, show_spinner="Loading the model")
@@ -140,8 +137,7 @@ def _timeline(key: str, model: tuple[Path, int], _recording: Recording) -> list[
 
 @st.cache_data(max_entries=8, show_spinner="Explaining")
 def _explanation(key: str, model: tuple[Path, int], name: str, _recording: Recording) -> bytes:
-    from ser_zoo.evaluation import explain_plot
-    from ser_zoo.evaluation.explain import explain
+    from ser_zoo.evaluation.explain import explain, plot
 
     explanation = explain(_model(model), _recording)
-    return picture(lambda: explain_plot.draw(explanation), f"Explanation of {name}")
+    return picture(lambda: plot.draw(explanation), f"Explanation of {name}")

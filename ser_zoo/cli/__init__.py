@@ -38,7 +38,7 @@ ENGINES = {
     "data": "evaluation.experiment",
     "evaluate": "evaluation.evaluate",
     "compare": "evaluation.compare",
-    "explain": "evaluation.explain_plot",
+    "explain": "evaluation.explain.plot",
     "export": "export",
 }
 

@@ -28,8 +28,8 @@ def explain_command(arguments: list[str], summary: str) -> None:
         check_installed("parselmouth", "transformers")
 
     from ser_zoo import audio
-    from ser_zoo.evaluation import explain_plot, plots
-    from ser_zoo.evaluation.explain import explain
+    from ser_zoo.evaluation import plots
+    from ser_zoo.evaluation.explain import explain, plot
     from ser_zoo.recognizer.model_file import load
 
     model = load(options.model)
@@ -37,7 +37,7 @@ def explain_command(arguments: list[str], summary: str) -> None:
     label, probabilities = explanation.prediction.label, explanation.prediction.probabilities
     title = printable(f"{options.path.name}: {label} ({percent(probabilities[label])}%), by {model.family}")
     with plots.style():
-        write_bytes(out, plots.png(explain_plot.draw(explanation), title))
+        write_bytes(out, plots.png(plot.draw(explanation), title))
     gates = {name: float(values.mean()) for name, values in explanation.gates.items()}
     if options.format == "json":
         result: dict[str, Any] = {"path": str(options.path), "label": label, "probabilities": probabilities}

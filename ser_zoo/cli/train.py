@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from ser_zoo.data.feature_set import features_held
 from ser_zoo.errors import UserError, require
 from ser_zoo.evaluation import crossval, fitting, recipes, search, wording
 from ser_zoo.evaluation.engine import lightning_tamed
@@ -25,7 +26,7 @@ def _experiment(command: str, arguments: list[str], summary: str) -> Iterator[Ex
         informs or any(argument.startswith(("--config=", "--model")) for argument in expanded),
         f"{command} needs --config: a run's config.yaml, a YAML file of your own, or one of {names}",
     )
-    with lightning_tamed():
+    with lightning_tamed(), features_held():
         yield Experiment(expanded, command, f"{summary} --config takes a YAML file or one of {names}.")
 
 

@@ -1,17 +1,12 @@
 """A labelled recording, and what reading a corpus yields."""
 
 import hashlib
-import re
-import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
-OWN_CORPUS = "own"  # the name of every manifest and folder tree
-SYNTHETIC_CORPUS = "synthetic"
-# In these, a name means another person. In all others, which a user brings, it means the same one.
-SEPARATE_CORPORA = {"emodb", "ravdess", "cremad", "casia", "iemocap", SYNTHETIC_CORPUS}
+from ser_zoo.data.names import SYNTHETIC_CORPUS, speaker_key
 
 
 @dataclass(frozen=True)
@@ -68,35 +63,6 @@ class Corpus:
     @property
     def label_counts(self) -> dict[str, int]:
         return dict(sorted(Counter(clip.label for clip in self.clips).items()))
-
-
-def valid_text(name: str) -> str:
-    """A file's name may hold bytes that are not UTF-8, which no table can store."""
-    return name.encode(errors="backslashreplace").decode()
-
-
-def clean_name(name: object) -> str:
-    """Labels and attributes are trimmed and lower-cased."""
-    return unicodedata.normalize("NFKC", " ".join(valid_text(str(name)).split()).lower())
-
-
-def speaker_key(name: object) -> str:
-    """Equal for two spellings of one speaker. YAML and spreadsheets both turn 03 into 3, or 3.0."""
-    corpus, slash, speaker = clean_name(name).rpartition("/")
-    return corpus + slash + re.sub(r"^0*(\d+?)(\.0+)?$", r"\1", speaker)
-
-
-def person(voice: str) -> str:
-    """Equal for one speaker in two corpora. A voice is corpus/speaker."""
-    corpus, _, speaker = speaker_key(voice).partition("/")
-    return f"{corpus if corpus in SEPARATE_CORPORA else OWN_CORPUS}/{speaker}"
-
-
-def one_spelling_per_speaker(clips: list[Clip], key: Callable[[str], str] = speaker_key) -> list[Clip]:
-    """Two spellings of one name would put a speaker on both sides of a split."""
-    spellings = {key(name): name for name in sorted({clip.speaker for clip in clips}, reverse=True)}
-    chosen = {name: spellings[key(name)] for name in {clip.speaker for clip in clips}}
-    return [replace(clip, speaker=chosen[clip.speaker]) for clip in clips]
 
 
 def digest_of(*groups: Iterable[Clip]) -> str:

@@ -1,34 +1,24 @@
 """The base of every corpus: find, filter, split and batch."""
 
-import math
 import os
-from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
-import torch
 from lightning import LightningDataModule
-from numpy.typing import NDArray
-from torch.utils.data import DataLoader, Sampler
+from torch.utils.data import DataLoader
 
+from ser_zoo.data.batching import Resident, ShuffledBatches, loader
 from ser_zoo.data.cache import FeatureCache
-from ser_zoo.data.clip import (
-    Clip,
-    Corpus,
-    clean_name,
-    digest_of,
-    one_spelling_per_speaker,
-    speaker_key,
-    valid_text,
-)
+from ser_zoo.data.clip import Corpus, digest_of
 from ser_zoo.data.download import Archive, LooseFiles, download, is_present
-from ser_zoo.data.feature_set import FeatureSet, Resident
+from ser_zoo.data.feature_set import FeatureSet
 from ser_zoo.data.inspection import Totals, differences, inspect, without_contradictions
+from ser_zoo.data.names import clean_name
 from ser_zoo.data.oversampling import Oversampled
+from ser_zoo.data.selection import keep, refuse_look_alikes, tidied
 from ser_zoo.data.splits import Split, make_splits
 from ser_zoo.errors import UserError, require
 from ser_zoo.files import corpora_folder
@@ -116,9 +106,7 @@ class CorpusData(LightningDataModule):
         """Every usable clip, before any filter."""
         root = self.locate()
         corpus = self.find(root)
-        corpus.clips = one_spelling_per_speaker([self._tidied(clip) for clip in corpus.clips])
-        for name, count in Counter(clip.id for clip in corpus.clips).most_common(1):
-            require(count == 1, f"{count} clips of {self.title} have the id {name}; use each one's own path")
+        corpus.clips = tidied(corpus.clips, self.name)
         corpus = without_contradictions(inspect(corpus))
         first = "".join(f" ({skip.path}: {skip.reason})" for skip in corpus.skipped[:1])
         require(corpus.clips, f"{root} holds no usable clips of {self.title}{first}; check --data.root")
@@ -129,23 +117,18 @@ class CorpusData(LightningDataModule):
             corpus.warnings.append(f"{copies} clips repeat the audio of another clip, and count again")
         return corpus
 
-    def _tidied(self, clip: Clip) -> Clip:
-        """Whatever `find` gives, a corpus from outside the package included."""
-        name, speaker, label = valid_text(str(clip.id)), str(clip.speaker).strip(), clean_name(clip.label)
-        return replace(clip, id=name, path=Path(clip.path), label=label, speaker=speaker, corpus=self.name)
-
     @cached_property
     def corpus(self) -> Corpus:
         whole = self.read()
-        _refuse_look_alikes(whole.clips, "speaker", "correct it")
-        clips = _keep(whole.clips, "speakers", "speaker", self.speakers)
-        clips = _keep(clips, "sex", "sex", [self.sex] if self.sex else None)
-        clips = _keep(clips, "intensity", "intensity", [self.intensity] if self.intensity else None)
-        _keep(whole.clips, "merge", "label", list(self.merge))
+        refuse_look_alikes(whole.clips, "speaker", "correct it")
+        clips = keep(whole.clips, "speakers", "speaker", self.speakers)
+        clips = keep(clips, "sex", "sex", [self.sex] if self.sex else None)
+        clips = keep(clips, "intensity", "intensity", [self.intensity] if self.intensity else None)
+        keep(whole.clips, "merge", "label", list(self.merge))
         clips = [replace(clip, label=self.merge.get(clip.label, clip.label)) for clip in clips]
-        _refuse_look_alikes(clips, "label", "correct it, or use --data.merge")
+        refuse_look_alikes(clips, "label", "correct it, or use --data.merge")
         wanted = self.labels and [self.merge.get(clean_name(label), label) for label in self.labels]
-        return replace(whole, clips=_keep(clips, "labels", "label", wanted))
+        return replace(whole, clips=keep(clips, "labels", "label", wanted))
 
     @cached_property
     def run_seed(self) -> int:
@@ -223,8 +206,8 @@ class CorpusData(LightningDataModule):
         device = self.trainer.strategy.root_device
         window_bytes = sum(values.nbytes for values in features[np.arange(1)].inputs)
         if device.type != "cpu" and len(features) * window_bytes <= RESIDENT_BYTES:
-            return _loader(Resident(features[np.arange(len(features))], device), batches)
-        return _loader(features, batches)
+            return loader(Resident(features[np.arange(len(features))], device), batches)
+        return loader(features, batches)
 
     @property
     def _place(self) -> tuple[int, int]:
@@ -245,70 +228,8 @@ class CorpusData(LightningDataModule):
             clips[len(clips) * rank // ranks : len(clips) * (rank + 1) // ranks]
             for clips in features.clip_ranges(self.batch_size)
         ]
-        return _loader(shares, collate_fn=features.whole_clips)
+        return loader(shares, collate_fn=features.whole_clips)
 
 
 def _caches(model: Any) -> list[FeatureCache]:
     return [FeatureCache(model.framing, model.front_ends, copy) for copy in (None, *model.augmentations)]
-
-
-def _refuse_look_alikes(clips: list[Clip], attribute: str, remedy: str) -> None:
-    """A stray full stop would make another class, or put a speaker on both sides of a split."""
-    spellings: dict[str, str] = {}
-    for name in sorted({getattr(clip, attribute) for clip in clips} - {""}):
-        first = spellings.setdefault(_key(attribute, name.rstrip(".,;")), name)
-        require(first == name, f"{name!r} and {first!r} look like one {attribute}; {remedy}")
-
-
-def _key(attribute: str, value: object) -> str:
-    return speaker_key(value) if attribute == "speaker" else clean_name(value)
-
-
-def _keep(clips: list[Clip], option: str, attribute: str, wanted: list[Any] | None) -> list[Clip]:
-    if not wanted:
-        return clips
-    key = partial(_key, attribute)
-    present = {key(value): value for value in {getattr(clip, attribute) for clip in clips} if value}
-    for value in wanted:
-        choices = ", ".join(sorted(present.values())) or "none"
-        require(
-            key(value) in present,
-            f"--data.{option}: no clip has the {attribute} {value!r} (found: {choices})",
-        )
-    kept = {present[key(value)] for value in wanted}
-    return [clip for clip in clips if getattr(clip, attribute) in kept]
-
-
-def _loader(dataset: Any, sampler: Sampler[Any] | None = None, **options: Any) -> DataLoader[Any]:
-    # With its own generator a loader leaves the global one alone, so a resumed run draws the same numbers.
-    return DataLoader(dataset, batch_size=None, sampler=sampler, generator=torch.Generator(), **options)
-
-
-class ShuffledBatches(Sampler[NDArray[np.intp]]):
-    """Batches of nearly equal size, in an order fixed by the seed and the epoch. Ranks share each batch."""
-
-    def __init__(
-        self, windows: int, size: int, seed: int, passes: int, rank: int = 0, ranks: int = 1
-    ) -> None:
-        smallest = windows // math.ceil(windows / size)
-        require(
-            smallest >= ranks, f"a batch of {smallest} cannot feed {ranks} devices; raise --data.batch_size"
-        )
-        self.share = slice(rank, None, ranks)
-        self.windows = windows
-        self.size = size
-        self.seed = seed
-        self.passes = passes
-        self.epoch = 0
-
-    def set_epoch(self, epoch: int) -> None:
-        self.epoch = epoch
-
-    def __len__(self) -> int:
-        return self.passes * math.ceil(self.windows / self.size)
-
-    def __iter__(self) -> Iterator[NDArray[np.intp]]:
-        random = np.random.default_rng([self.seed, self.epoch])
-        for _ in range(self.passes):
-            for batch in np.array_split(random.permutation(self.windows), len(self) // self.passes):
-                yield batch[self.share]

@@ -3,7 +3,7 @@
 import random
 import threading
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import numpy as np
 import torch
@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from ser_zoo.data.cache import FeatureCache
 from ser_zoo.data.clip import Clip
+from ser_zoo.data.names import clean_name
 from ser_zoo.frontends.base import Features
 from ser_zoo.parallel import on_all_cores
 from ser_zoo.recognizer.recognizer import Batch, Recognizer
 
-MEMORY_BYTES = 2**30  # what does not fit is read from disk when it is needed
+MEMORY_BYTES = 768 * 2**20  # what does not fit is read from disk when it is needed
 
 # One store serves every fold and candidate. Each goes through the clips in turn, so dropping the
 # oldest would always drop what is needed next.
@@ -26,6 +27,16 @@ _held: RRCache[Hashable, tuple[Features, ...]] = RRCache(
 _holding = threading.Lock()
 
 
+@contextmanager
+def features_held() -> Iterator[None]:
+    """Around one command. The next may have a changed front end, and needs the memory."""
+    try:
+        yield
+    finally:
+        with _holding:
+            _held.clear()
+
+
 class FeatureSet:
     """The features and targets of some clips, as batches of windows."""
 
@@ -33,10 +44,11 @@ class FeatureSet:
         """Each clip counts once per cache."""
         self.clips = [clip for clip in clips for _ in caches]
         self.caches = caches
-        index = {label: number for number, label in enumerate(classes)}
+        # An earlier release kept the letter case of labels from a corpus outside the package.
+        index = {clean_name(label): number for number, label in enumerate(classes)}
         # A label that the model never met gets the number after the last, which is never predicted.
         self.targets = torch.tensor(
-            [index.get(clip.label, len(index)) for clip in self.clips], dtype=torch.long
+            [index.get(clean_name(clip.label), len(classes)) for clip in self.clips], dtype=torch.long
         )
         self._keys = [(cache.key, clip.audio_digest, clip.text) for clip in clips for cache in caches]
         with _holding:
@@ -89,18 +101,3 @@ class FeatureSet:
 
     def batches(self, size: int = 64) -> Iterator[Batch]:
         return map(self.whole_clips, self.clip_ranges(size))
-
-
-class Resident:
-    """A training set held whole on a device, so that a step copies nothing but its indices."""
-
-    def __init__(self, whole: Batch, device: torch.device) -> None:
-        self.whole = whole.to(device)
-
-    def __len__(self) -> int:
-        return len(self.whole.targets)
-
-    def __getitem__(self, windows: NDArray[np.intp]) -> Batch:
-        rows = torch.from_numpy(windows).to(self.whole.targets.device)
-        inputs = tuple(values[rows] for values in self.whole.inputs)
-        return Batch(inputs, self.whole.owners[: len(rows)], self.whole.targets[rows])

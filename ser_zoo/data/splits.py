@@ -5,7 +5,8 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ser_zoo.data.clip import Clip, person, speaker_key
+from ser_zoo.data.clip import Clip
+from ser_zoo.data.names import person, speaker_key
 from ser_zoo.errors import UserError, require
 from ser_zoo.protocols import Protocol, speakers_overlap
 from ser_zoo.recognizer.provenance import Provenance

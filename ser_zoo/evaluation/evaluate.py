@@ -13,7 +13,7 @@ import pandas as pd
 from ser_zoo import audio
 from ser_zoo.data import CorpusData
 from ser_zoo.data.clip import Clip
-from ser_zoo.data.feature_set import FeatureSet
+from ser_zoo.data.feature_set import FeatureSet, features_held
 from ser_zoo.data.splits import speakers_heard
 from ser_zoo.errors import require
 from ser_zoo.evaluation import recipes, wording
@@ -21,6 +21,7 @@ from ser_zoo.evaluation.conditions import Conditions
 from ser_zoo.evaluation.experiment import corpus_from
 from ser_zoo.evaluation.metrics import Outcomes, interval, join_predictions, predictions_table
 from ser_zoo.evaluation.run import Run
+from ser_zoo.labels import counterparts
 from ser_zoo.parallel import on_all_cores
 from ser_zoo.progress import notice
 from ser_zoo.recognizer import model_file, registry
@@ -45,19 +46,24 @@ def on_corpus(model: Path, data: CorpusData, seed: int = 0, fold: int = 0) -> Ta
     """Keep the shared labels, and the speakers whom the model has met neither by name nor by a clip."""
     recognizer, corpus = model_file.load(model), data.corpus
     heard = set(speakers_heard(recognizer.provenance, corpus.clips))
-    shared = [label for label in recognizer.labels if label in corpus.label_counts]
+    as_known = counterparts(list(corpus.label_counts), recognizer.labels)
+    shared = [label for label in recognizer.labels if label in as_known.values()]
     require(
         len(shared) > 1,
         f"the model ({', '.join(recognizer.labels)}) and the corpus ({', '.join(corpus.label_counts)}) "
-        "share fewer than 2 labels; rename the corpus's with --data.merge '{angry: anger}'",
+        "share fewer than 2 labels; rename the corpus's with --data.merge '{cross: anger}'",
     )
-    clips = [clip for clip in corpus.clips if clip.label in shared and (clip.speaker or clip.id) not in heard]
+    clips = [
+        replace(clip, label=as_known[clip.label])
+        for clip in corpus.clips
+        if clip.label in as_known and (clip.speaker or clip.id) not in heard
+    ]
     require(
         clips,
         f"{model} was trained on every speaker of this corpus, so any score would leak.\n"
         "Use other speakers (rename any who only share a name), or a `crossval` run, which holds some out.",
     )
-    unshared = sorted({*recognizer.labels} ^ {*corpus.label_counts})
+    unshared = sorted({*recognizer.labels, *corpus.label_counts} - {*as_known, *shared})
     met = [speaker for speaker in corpus.speakers if speaker in heard]
     return Task(model, clips, shared, seed, fold, met, unshared, len(corpus.clips) - len(clips))
 
@@ -130,6 +136,7 @@ def _enrolled(recognizer: Recognizer, enrolling: list[Clip]) -> Recognizer:
     return recognizer.normalised_to(voice.inputs)
 
 
+@features_held()
 def predict(tasks: Sequence[Task], under: Conditions, enrol: int = 0) -> pd.DataFrame:
     """A predictions table with a `condition` column. Clips that enrol a speaker are scored under none."""
     parts = []

@@ -3,11 +3,10 @@
 import re
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, ClassVar, NoReturn
 
 import yaml
-from jsonargparse import Namespace
 from lightning import Trainer
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.callbacks import Checkpoint, ProgressBar
@@ -20,6 +19,7 @@ from ser_zoo.data.splits import Split, speakers_heard
 from ser_zoo.errors import UserError, require
 from ser_zoo.evaluation import recipes
 from ser_zoo.evaluation.callbacks import SafeCheckpointIO, TrainingProgress
+from ser_zoo.evaluation.nulls import dump, with_empty_settings_filled
 from ser_zoo.evaluation.settings import with_absolute_paths
 from ser_zoo.models import EmotionModel
 from ser_zoo.progress import notice
@@ -49,16 +49,14 @@ class Parser(LightningArgumentParser):
         raise UserError(f"{f'--{keys}: ' if keys else ''}{cause}\nSee `{self.prog} --help` for the options.")
 
 
-def _dump(parser: LightningArgumentParser, config: Namespace) -> str:
-    return parser.dump(config, skip_none=True, skip_validation=True)
-
-
 def corpus_from(arguments: Sequence[str]) -> CorpusData:
     """A corpus from --data and its options alone."""
     parser = Parser(prog="ser-zoo fit")
     parser.add_argument("--config", action="config")
     parser.add_subclass_arguments(CorpusData, "data")
-    return parser.instantiate_classes(parser.parse_string(_dump(parser, parser.parse_args(arguments)))).data
+    return parser.instantiate_classes(
+        with_empty_settings_filled(parser, parser.parse_args(arguments))[0]
+    ).data
 
 
 class Experiment(LightningCLI):
@@ -115,13 +113,10 @@ class Experiment(LightningCLI):
             Experiment._shared_parser = self.parser
 
     def parse_arguments(self, parser: LightningArgumentParser, args: Any) -> None:
-        """A setting that is left empty gets its default, as it does when config.yaml is read again."""
         super().parse_arguments(parser, args)
-        if self.reuses_parser and not any(argument.endswith("=null") for argument in args):
-            return
-        if self.config.get("trainer.max_epochs") is None and (self.config.get("trainer.max_steps") or 0) > 0:
-            self.config["trainer.max_epochs"] = -1
-        self.config = parser.parse_string(_dump(parser, self.config))
+        self.nulls: list[str] = []
+        if not self.reuses_parser or any("null" in argument for argument in args):
+            self.config, self.nulls = with_empty_settings_filled(parser, self.config)
 
     def vary(self, changes: Mapping[str, Any]) -> "Experiment":
         """A fresh experiment on the same clips, which are not read again."""
@@ -240,4 +235,7 @@ class Experiment(LightningCLI):
         config = self.config.clone()
         for name in recipes.DESTINATIONS:
             config.pop(name)
-        return with_absolute_paths(yaml.safe_load(_dump(self.parser, config)))
+        settings = yaml.safe_load(dump(self.parser, config))
+        for *sections, name in (key.split(".") for key in self.nulls):
+            reduce(lambda outer, section: outer.setdefault(section, {}), sections, settings)[name] = None
+        return with_absolute_paths(settings)

@@ -51,8 +51,8 @@ class Plan:
             known = registry.read_description(registry.locate(init))["labels"]
             if new := sorted(corpus.label_counts.keys() - counterparts([*corpus.label_counts], known).keys()):
                 notice(
-                    f"These labels start afresh: {printable(', '.join(new))}. "
-                    f"To start from one of {printable(', '.join(known))}, rename with --data.merge."
+                    f"{init} has no label for {printable(', '.join(new))}. "
+                    f"If one of {printable(', '.join(known))} is meant, rename with --data.merge."
                 )
 
     def _clips(self) -> pd.DataFrame:

@@ -18,10 +18,13 @@ LEAST_SECONDS = 0.15  # anything shorter gives NaN
 @once
 def _extractor(feature_set: str) -> Any:
     opensmile = optional("opensmile")
-    original = opensmile.Smile(opensmile.FeatureSet[feature_set]).config_path
-    return opensmile.Smile(
-        str(Path(__file__).with_suffix(".conf")), "unnamed", options={"original": original}
+    plain, config = (
+        opensmile.Smile(opensmile.FeatureSet[feature_set]),
+        str(Path(__file__).with_suffix(".conf")),
     )
+    if not config.isascii():  # openSMILE cannot open it
+        return plain
+    return opensmile.Smile(config, "unnamed", options={"original": plain.config_path})
 
 
 @dataclass(frozen=True)

@@ -67,6 +67,6 @@ class Acoustic(GradientModel):
             case Linear():
                 network.fit_logistic(*self.table(parts))
             case Svm():
-                self.svm.fit(network.head, *self.table(parts))
+                self.svm.fit(network.head, *self.table(parts), self.refit_windows)
             case Trees():
                 network.fit(*self.table(parts), self.data.run_seed)

@@ -180,6 +180,10 @@ class EmotionModel(LightningModule):
     def window_targets(self, parts: Sequence[str], augmented: bool = False) -> Tensor:
         return torch.cat([self.data.features(part, augmented).window_targets for part in parts])
 
+    @property
+    def refit_windows(self) -> int:
+        return len(self.window_targets(["train", "val"]))
+
     def table(self, parts: Sequence[str], view: View = _joined) -> tuple[Tensor, Tensor]:
         """The windows and their targets. The matrix is filled in place: it can be the largest thing held."""
         targets, vectors, filled = self.window_targets(parts), torch.empty(0), 0

@@ -98,4 +98,4 @@ class Hybrid(Cnn):
         if "val" not in parts:
             embeddings = self.windows(parts, lambda spectrograms, _: network.cnn.embed(spectrograms))
             network.embedding_scaler.fit(embeddings)
-        self.svm.fit(network.head, *self.table(parts, network.join))
+        self.svm.fit(network.head, *self.table(parts, network.join), self.refit_windows)

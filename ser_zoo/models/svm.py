@@ -29,8 +29,8 @@ class SvmSettings:
     def __post_init__(self) -> None:
         require(min(self.c, self.gamma) > 0, "--model.svm.c and --model.svm.gamma must be above 0")
 
-    def fit(self, head: SvmHead, vectors: Tensor, targets: Tensor) -> None:
-        head.fit(vectors, targets, self.kernel, self.c, self.gamma)
+    def fit(self, head: SvmHead, vectors: Tensor, targets: Tensor, rows: int = 0) -> None:
+        head.fit(vectors, targets, self.kernel, self.c, self.gamma, rows)
 
 
 class MfccSvm(EmotionModel):
@@ -60,4 +60,4 @@ class MfccSvm(EmotionModel):
     def fit_head(self, parts: Sequence[str]) -> None:
         network = self.recognizer.network
         assert isinstance(network, Svm)
-        self.svm.fit(network.head, *self.table(parts))
+        self.svm.fit(network.head, *self.table(parts), self.refit_windows)

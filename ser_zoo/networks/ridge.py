@@ -22,7 +22,7 @@ def ridge(blocks: Iterable[tuple[Matrix, Matrix]], emphasis: Matrix, penalty: fl
     require(
         min(examples, features) <= MAX_SIDE,
         f"ridge cannot solve for {examples} windows of {features} values; "
-        "read fewer layers, or use --model.head mlp",
+        "use fewer features, or a model that trains in epochs",
     )
     # With few examples they are kept, and with few features only their products are.
     wide = examples < features
@@ -58,5 +58,7 @@ def _solve(gram: Matrix, right: NDArray[np.floating], penalty: float) -> Matrix:
     try:
         factor = cho_factor(gram, overwrite_a=True, check_finite=False)
     except np.linalg.LinAlgError as error:
-        raise UserError("ridge has no stable solution; raise --model.penalty") from error
+        raise UserError(
+            "ridge has no stable solution; raise --model.penalty, or lower --model.svm.c"
+        ) from error
     return cho_solve(factor, right.astype(np.float32), check_finite=False)

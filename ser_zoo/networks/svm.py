@@ -33,10 +33,18 @@ class SvmHead(Fitted):
         self.store(support=[], gamma=[], weights=[], bias=[])
 
     def fit(
-        self, vectors: Tensor, targets: Tensor, kernel: Kernel, c: float, gamma: float, primal: bool = False
+        self,
+        vectors: Tensor,
+        targets: Tensor,
+        kernel: Kernel,
+        c: float,
+        gamma: float,
+        rows: int = 0,
+        primal: bool = False,
     ) -> None:
         """`gamma` is relative to 1 / the number of features, which suits standardised ones.
 
+        The solver suits `rows` examples, if those are more: a refit must use the one that was calibrated.
         A `primal` machine is linear, and has the squared hinge loss. With more features than examples, it
         converges only for a small `c`; with fewer, it is the faster kind, and is always used.
         """
@@ -45,9 +53,10 @@ class SvmHead(Fitted):
         x, y = vectors.cpu().numpy(), targets.cpu().numpy()
         gamma /= x.shape[1]
         problem = Problem(x, y == np.unique(y)[:, None], compute_sample_weight("balanced", y), c)
-        if len(y) > MAX_EXACT_ROWS and (kernel == "rbf" or x.size > MAX_PRIMAL_VALUES):
+        rows, features = max(rows, len(y)), x.shape[1]
+        if rows > MAX_EXACT_ROWS and (kernel == "rbf" or rows * features > MAX_PRIMAL_VALUES):
             support, found, offsets = problem.least_squares(gamma if kernel == "rbf" else None)
-        elif kernel == "linear" and (primal or len(y) >= x.shape[1]):
+        elif kernel == "linear" and (primal or rows >= features):
             support, found, offsets = problem.primal()
         else:
             support, found, offsets = problem.dual(gamma if kernel == "rbf" else None)

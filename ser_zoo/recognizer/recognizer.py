@@ -102,13 +102,13 @@ class Recognizer(nn.Module):
     def window_scores(self, batches: Iterable[Batch]) -> tuple[Tensor, Tensor]:
         """The scores of all windows, and the clip that each belongs to."""
         self.eval()
-        scores, owners, clips = [], [], 0
+        # As lists: small tensors kept between large batches would pin the memory that those free.
+        device, scores, owners, clips = self.temperature.device, [], [], 0
         for batch in batches:
-            batch = batch.to(self.temperature.device)
-            scores.append(self(*batch.inputs))
-            owners.append(batch.owners + clips)
+            scores += self(*batch.to(device).inputs).tolist()
+            owners += (batch.owners + clips).tolist()
             clips += len(batch.targets)
-        return torch.cat(scores), torch.cat(owners)
+        return torch.tensor(scores, device=device), torch.tensor(owners, device=device)
 
     def probabilities(self, batches: Iterable[Batch]) -> Tensor:
         return self.pool(*self.window_scores(batches)).cpu()

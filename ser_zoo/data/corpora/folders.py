@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from ser_zoo.audio import audio_files
-from ser_zoo.data.clip import OWN_CORPUS, Clip, Corpus, clean_name
+from ser_zoo.data.clip import Clip, Corpus
 from ser_zoo.data.datamodule import CorpusData
+from ser_zoo.data.names import OWN_CORPUS, clean_name
 from ser_zoo.errors import require
 from ser_zoo.labels import EMOTIONS
 

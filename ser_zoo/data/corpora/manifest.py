@@ -7,8 +7,9 @@ from pathlib import Path
 
 from charset_normalizer import from_bytes
 
-from ser_zoo.data.clip import OWN_CORPUS, Clip, Corpus, clean_name
+from ser_zoo.data.clip import Clip, Corpus
 from ser_zoo.data.datamodule import CorpusData
+from ser_zoo.data.names import OWN_CORPUS, STRAY, clean_name
 from ser_zoo.errors import UserError, require
 from ser_zoo.protocols import speakers_overlap
 
@@ -61,7 +62,7 @@ def _clip(cells: dict[str, str], manifest: Path, number: int) -> Clip:
     label, speaker, sex, intensity, sentence, text = (
         clean_name(cells.get(column, "")) for column in COLUMNS[1:]
     )
-    sex, intensity = sex.rstrip(".,;"), intensity.rstrip(".,;")
+    sex, intensity = sex.rstrip(STRAY), intensity.rstrip(STRAY)
     attributes = dict(sex=SEXES.get(sex, sex), intensity=intensity, sentence=sentence, text=text)
     return Clip(written, path, label, speaker, **attributes)  # type: ignore[arg-type]
 

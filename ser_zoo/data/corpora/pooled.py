@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from ser_zoo.data.clip import OWN_CORPUS, Corpus, one_spelling_per_speaker, person
+from ser_zoo.data.clip import Corpus
 from ser_zoo.data.corpora.casia import Casia
 from ser_zoo.data.corpora.cremad import CremaD
 from ser_zoo.data.corpora.emodb import EmoDB
@@ -11,6 +11,8 @@ from ser_zoo.data.corpora.iemocap import Iemocap
 from ser_zoo.data.corpora.ravdess import Ravdess
 from ser_zoo.data.datamodule import CorpusData
 from ser_zoo.data.inspection import without_contradictions
+from ser_zoo.data.names import OWN_CORPUS, person
+from ser_zoo.data.selection import one_spelling_per_speaker
 from ser_zoo.errors import require
 from ser_zoo.files import corpora_folder
 

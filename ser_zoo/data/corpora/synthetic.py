@@ -1,15 +1,14 @@
 """Generated voices, for trying the pipeline without a download. Scores on them say nothing about speech."""
 
-import io
-import wave
 from pathlib import Path
 
 import numpy as np
 from scipy.signal import lfilter
 
 from ser_zoo.audio import Waveform
-from ser_zoo.data.clip import SYNTHETIC_CORPUS
+from ser_zoo.audio.encode import wav_bytes
 from ser_zoo.data.corpora.folders import Folders
+from ser_zoo.data.names import SYNTHETIC_CORPUS
 from ser_zoo.files import cache_folder, write_bytes
 
 SAMPLE_RATE = 16_000
@@ -45,11 +44,7 @@ def synthetic_voice(speaker: int, label: str, take: int) -> Waveform:
 
 
 def write_wav(path: Path, waveform: Waveform, sample_rate: int = SAMPLE_RATE) -> None:
-    content = io.BytesIO()
-    with wave.open(content, "wb") as file:
-        file.setparams((1, 2, sample_rate, 0, "NONE", ""))
-        file.writeframes((waveform * 32767).round().astype("<i2").tobytes())
-    write_bytes(path, content.getvalue())
+    write_bytes(path, wav_bytes(waveform, sample_rate))
 
 
 def write_corpus(folder: Path, speakers: int = 10, takes: int = 6) -> Path:

@@ -11,7 +11,8 @@ from torch import Tensor, nn
 
 from ser_zoo.audio import Recording, Waveform
 from ser_zoo.errors import AudioError
-from ser_zoo.evaluation import explain_tree, explain_words
+from ser_zoo.evaluation.explain import tree as tree_view
+from ser_zoo.evaluation.explain import words as words_view
 from ser_zoo.frontends import (
     AcousticFeatures,
     FeatureImage,
@@ -50,8 +51,8 @@ class Explanation:
     used: dict[type, FrontEnd]  # the other decompositions are drawn for comparison
     gates: dict[str, NDArray[np.float32]]  # per branch, each value's gate
     grad_cam: dict[str, tuple[NDArray[np.float32], NDArray[np.float32]]]  # per input, the image and its heat
-    tree: explain_tree.TreeView | None
-    words: explain_words.WordsView | None
+    tree: tree_view.TreeView | None
+    words: words_view.WordsView | None
     importances: dict[str, float]  # of a forest's or boosting's named features
 
 
@@ -96,8 +97,8 @@ def explain(recognizer: Recognizer, recording: Recording, text: str = "", name: 
         own,
         gates,
         grad_cam,
-        explain_tree.view(recognizer, network, window) if isinstance(network, LstmSoftTree) else None,
-        explain_words.view(recording, text) if text else None,
+        tree_view.view(recognizer, network, window) if isinstance(network, LstmSoftTree) else None,
+        words_view.view(recording, text) if text else None,
         importances(recognizer),
     )
 

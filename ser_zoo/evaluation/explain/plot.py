@@ -7,19 +7,19 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from ser_zoo.evaluation import explain_tree, explain_words, plots
-from ser_zoo.evaluation.explain import Explanation
+from ser_zoo.evaluation import plots
+from ser_zoo.evaluation.explain import Explanation, tree, words
 from ser_zoo.frontends import FeatureImage, HarmonicPercussiveImage, ModeImage
 
 
 def draw(explanation: Explanation) -> Figure:
     rows: list[tuple[Callable[[SubFigure, Any], None], Any, float]] = [(_signal, explanation, 3.6)]
     if explanation.words:
-        rows.append((explain_words.draw, explanation.words, 3.2))
+        rows.append((words.draw, explanation.words, 3.2))
     if explanation.tree:
         rows += [
-            (explain_tree.draw_tree, explanation.tree, 5.5),
-            (explain_tree.draw_maps, explanation.tree, 4),
+            (tree.draw_tree, explanation.tree, 5.5),
+            (tree.draw_maps, explanation.tree, 4),
         ]
     else:
         rows.append((_images, explanation, 3.6))

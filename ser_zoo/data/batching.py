@@ -1,0 +1,63 @@
+"""The order of training batches, and where they are kept."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.utils.data import DataLoader, Sampler
+
+from ser_zoo.errors import require
+from ser_zoo.recognizer.recognizer import Batch
+
+
+def loader(dataset: Any, sampler: Sampler[Any] | None = None, **options: Any) -> DataLoader[Any]:
+    # With its own generator a loader leaves the global one alone, so a resumed run draws the same numbers.
+    return DataLoader(dataset, batch_size=None, sampler=sampler, generator=torch.Generator(), **options)
+
+
+class ShuffledBatches(Sampler[NDArray[np.intp]]):
+    """Batches of nearly equal size, in an order fixed by the seed and the epoch. Ranks share each batch."""
+
+    def __init__(
+        self, windows: int, size: int, seed: int, passes: int, rank: int = 0, ranks: int = 1
+    ) -> None:
+        smallest = windows // math.ceil(windows / size)
+        require(
+            smallest >= ranks, f"a batch of {smallest} cannot feed {ranks} devices; raise --data.batch_size"
+        )
+        self.share = slice(rank, None, ranks)
+        self.windows = windows
+        self.size = size
+        self.seed = seed
+        self.passes = passes
+        self.epoch = 0
+
+    def set_epoch(self, epoch: int) -> None:
+        self.epoch = epoch
+
+    def __len__(self) -> int:
+        return self.passes * math.ceil(self.windows / self.size)
+
+    def __iter__(self) -> Iterator[NDArray[np.intp]]:
+        random = np.random.default_rng([self.seed, self.epoch])
+        for _ in range(self.passes):
+            for batch in np.array_split(random.permutation(self.windows), len(self) // self.passes):
+                yield batch[self.share]
+
+
+class Resident:
+    """A training set held whole on a device, so that a step copies nothing but its indices."""
+
+    def __init__(self, whole: Batch, device: torch.device) -> None:
+        self.whole = whole.to(device)
+
+    def __len__(self) -> int:
+        return len(self.whole.targets)
+
+    def __getitem__(self, windows: NDArray[np.intp]) -> Batch:
+        rows = torch.from_numpy(windows).to(self.whole.targets.device)
+        inputs = tuple(values[rows] for values in self.whole.inputs)
+        return Batch(inputs, self.whole.owners[: len(rows)], self.whole.targets[rows])
