@@ -1,21 +1,28 @@
 """Where results go, and what machine they came from."""
 
 import csv
+import json
 import os
 import platform
 import re
+import resource
 import shlex
+import subprocess
 import sys
+import time
+from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from ser_zoo.cli import main
-from ser_zoo.files import write_text
+from ser_zoo.files import write_json, write_text
 from ser_zoo.tables import Rows, as_csv
 
 PROJECT = Path(__file__).resolve().parent.parent
 RESULTS = PROJECT / "benchmarks" / "results"
+TIMINGS = Path("runs/timings").resolve()
 
 
 def command(arguments: str) -> None:
@@ -29,6 +36,44 @@ def fitted(name: str, options: str) -> str:
     if not Path("runs", name, "metrics.json").exists():
         command(f"fit {options} --data.protocol no-test --out runs/{name}")
     return f"runs/{name}"
+
+
+# The process reports its own peak, since the one in getrusage starts from its parent's.
+MEASURED = r"""import atexit, json, re, time
+from ser_zoo import cli
+figures = {}
+
+def run(*arguments, run=cli.run):
+    start = time.perf_counter()
+    status = run(*arguments)
+    figures["python_seconds"] = time.perf_counter() - start
+    return status
+
+@atexit.register
+def report():
+    kilobytes = int(re.findall(r"VmHWM:\s*(\d+)", open("/proc/self/status").read())[0])
+    print(json.dumps(figures | {"peak_megabytes": kilobytes / 1024}))
+
+cli.run = run
+cli.console()"""
+
+
+def measured(arguments: str, memory_cap: int | None = None, **variables: str) -> dict[str, float]:
+    """`ser-zoo`, in a new process. The cap is in bytes, on all the memory that it may write to."""
+    start = time.perf_counter()
+    printed = subprocess.check_output(
+        [sys.executable, "-c", MEASURED, *shlex.split(arguments)],
+        env=os.environ | variables,
+        preexec_fn=memory_cap and partial(resource.setrlimit, resource.RLIMIT_DATA, (memory_cap, memory_cap)),
+    )
+    return {"seconds": time.perf_counter() - start} | json.loads(printed.splitlines()[-1])
+
+
+def remembered(name: str, measure: Callable[[], dict]) -> dict:
+    """A long benchmark goes on where it was stopped. Delete runs/timings to measure anew."""
+    if not (path := TIMINGS / f"{name}.json").exists():
+        write_json(path, measure())
+    return json.loads(path.read_bytes())
 
 
 def hardware() -> str:

@@ -1,23 +1,16 @@
 """The peak memory of `predict --timeline` on six minutes and on an hour."""
 
-import re
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import soundfile
+from common import measured
 
 from ser_zoo import audio
 from ser_zoo.data import EmoDB
 
 RATE = 16_000
-# The process reports its own peak, since the one in getrusage starts from its parent's.
-REPORTING = (
-    "import sys, ser_zoo; assert not ser_zoo.run(*sys.argv[1:]); print(open('/proc/self/status').read())"
-)
 
 
 def write_talk(path: Path, minutes: int, pause_seconds: int) -> None:
@@ -34,22 +27,6 @@ def measure() -> list[dict]:
     with tempfile.TemporaryDirectory() as folder:
         for minutes in (6, 60):
             write_talk(path := Path(folder, "talk.wav"), minutes, pause_seconds=9)
-            start, command = (
-                time.perf_counter(),
-                [sys.executable, "-c", REPORTING, "predict", path, "--timeline"],
-            )
-            megabytes = (
-                int(re.findall(r"VmHWM:\s*(\d+)", subprocess.check_output(command, text=True))[0]) / 1024
-            )
-            seconds = time.perf_counter() - start
             work = f"predict --timeline, default model, {minutes} minutes, a quarter of them speech"
-            rows.append(
-                {
-                    "work": work,
-                    "seconds": seconds,
-                    "peer": "",
-                    "peer_seconds": "",
-                    "peak_megabytes": megabytes,
-                }
-            )
+            rows.append({"work": work} | measured(f"predict {path} --timeline"))
     return rows

@@ -15,7 +15,7 @@ from pathlib import Path
 from ser_zoo.data import EmoDB
 from ser_zoo.tables import as_csv
 
-ROUNDS = 3
+ROUNDS = 2
 THEIR_CONFIG = """[EXP]
 root = ./
 name = theirs
@@ -87,6 +87,6 @@ def measure() -> list[dict]:
     rounds = [one_round(pythons, as_csv(clips)) for _ in range(ROUNDS)]
     rows = []
     for work, *times in zip(WORK, *rounds, strict=True):
-        ours, theirs = map(statistics.median, zip(*times, strict=True))
+        ours, theirs = map(statistics.mean, zip(*times, strict=True))
         rows.append({"work": work, "seconds": ours, "peer": peer, "peer_seconds": theirs})
     return rows

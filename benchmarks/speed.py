@@ -1,8 +1,10 @@
 """Time ser-zoo beside its references, in one run, and keep the result in benchmarks/results/speed-*.csv.
 
     python benchmarks/speed.py [start-up] [epoch] [kernels] [front-ends] [encoder] [long] [race]
+                               [fit] [predict] [commands] [app] [large]
 
-EMO-DB and CREMA-D must be under $SER_ZOO_DATA, and the machine otherwise idle.
+EMO-DB and CREMA-D must be under $SER_ZOO_DATA, and the machine otherwise idle. The last five keep each
+timing in runs/timings and go on from there: delete that folder after a change to the code.
 """
 
 import statistics
@@ -12,12 +14,8 @@ import sysconfig
 import tempfile
 import time
 from pathlib import Path
+from pkgutil import resolve_name
 
-import decompositions
-import encoder_speed
-import front_ends
-import long_recordings
-import race
 import torch
 from common import hardware, save
 from lightning import Callback
@@ -31,14 +29,14 @@ from ser_zoo.evaluation.training import train
 
 def start_up() -> list[dict]:
     program, clip = Path(sysconfig.get_path("scripts"), "ser-zoo"), EmoDB().corpus.clips[0].path
-    commands = {
+    programs = {
         "import torch": [sys.executable, "-c", "import torch"],
         "ser-zoo --help": [program, "--help"],
         "ser-zoo predict, one clip, cnn.emodb": [program, "predict", clip, "--model", "cnn.emodb"],
     }
-    times: dict[str, list[float]] = {name: [] for name in commands}
+    times: dict[str, list[float]] = {name: [] for name in programs}
     for _ in range(5):
-        for name, command in commands.items():
+        for name, command in programs.items():
             start = time.perf_counter()
             subprocess.run(command, check=True, capture_output=True)
             times[name].append(time.perf_counter() - start)
@@ -95,16 +93,21 @@ def epoch() -> list[dict]:
 
 
 BENCHMARKS = {
-    "start-up": start_up,
-    "epoch": epoch,
-    "kernels": decompositions.measure,
-    "front-ends": front_ends.measure,
-    "encoder": encoder_speed.measure,
-    "long": long_recordings.measure,
-    "race": race.measure,
+    "start-up": "speed.start_up",
+    "epoch": "speed.epoch",
+    "kernels": "decompositions.measure",
+    "front-ends": "front_ends.measure",
+    "encoder": "encoder_speed.measure",
+    "long": "long_recordings.measure",
+    "race": "race.measure",
+    "fit": "commands.fit",
+    "predict": "commands.predict",
+    "commands": "commands.others",
+    "app": "dashboard.measure",
+    "large": "large_corpus.measure",
 }
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or BENCHMARKS:
         method = {"command": f"python benchmarks/speed.py {name}", "hardware": hardware()}
-        save(f"speed-{name}", [row | method for row in BENCHMARKS[name]()])
+        save(f"speed-{name}", [row | method for row in resolve_name(BENCHMARKS[name])()])

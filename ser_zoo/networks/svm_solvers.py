@@ -62,7 +62,11 @@ class Problem:
         for column, machine in enumerate(machines):
             weights[machine.support_, column] = machine.dual_coef_[0]
         used, bias = weights.any(axis=1), [machine.intercept_[0] for machine in machines]
-        return (self.x[used], weights[used], bias) if gamma else ([], self.x.T @ weights, bias)
+        return (
+            (self.x[used], weights[used], bias)
+            if gamma
+            else ([], self.x.T @ weights.astype(np.float32), bias)
+        )
 
     def least_squares(self, gamma: float | None) -> Solution:
         """The squared loss, with a sample of the examples as support (Nystrom), in linear time."""

@@ -1,0 +1,69 @@
+"""The tables of docs/speed.md."""
+
+from collections import defaultdict
+
+from common import RESULTS, load
+
+from ser_zoo.tables import as_markdown
+
+
+def figure(cell: str | float) -> str:
+    """Two digits, or the whole number."""
+    value = float(cell)
+    return f"{value:,.0f}" if value >= 9.95 else f"{value:#.2g}"
+
+
+def against_peers(name: str, heading: str = "Times as fast", ratio: str = "{faster:.1f}") -> str:
+    rows = []
+    for row in load(f"speed-{name}"):
+        ours, peer = float(row["seconds"]), float(row.get("peer_seconds") or "nan")
+        shown = {"Work": row["work"], "Seconds": f"{ours:.3g}"}
+        if row.get("peer"):
+            compared = ratio.format(slower=ours / peer, faster=peer / ours)
+            shown |= {"Reference": row["peer"], "Its seconds": f"{peer:.3g}", heading: compared}
+        if row.get("peak_megabytes"):
+            shown["Peak memory"] = f"{float(row['peak_megabytes']):.0f} MB"
+        rows.append(shown)
+    return as_markdown(rows)
+
+
+def by_size(name: str, heading: str, without: str = "") -> str:
+    """A column per number of clips. A cell has the command's seconds, and then those from Python."""
+    if not (RESULTS / f"speed-{name}.csv").exists():
+        return "Not measured.\n"
+    rows, peaks = defaultdict(dict), defaultdict(float)
+    for row in load(f"speed-{name}"):
+        work, count = row["work"].removeprefix(without), int(row["clips"] or 1)
+        times = [figure(row[key]) for key in ("seconds", "python_seconds") if row.get(key)]
+        rows[work][count] = " / ".join(times)
+        peaks[work] = max(peaks[work], float(row.get("peak_megabytes", 0)))
+    counts = sorted({count for cells in rows.values() for count in cells})
+    return as_markdown(
+        [
+            {heading: work}
+            | {f"{count:,} clips" if count > 1 else "One clip, or none": cells.get(count) for count in counts}
+            | ({"Peak memory": f"{peaks[work]:,.0f} MB"} if peaks[work] else {})
+            for work, cells in rows.items()
+        ]
+    )
+
+
+def tables() -> dict[str, str]:
+    large = [
+        {"Work": row["work"], "Peak memory": f"{float(row['peak_megabytes']):,.0f} MB"}
+        for row in load("speed-large")
+    ]
+    return {
+        "race": against_peers("race"),
+        "encoder": against_peers("encoder"),
+        "start_up": against_peers("start-up", "Time relative to it", "{slower:.2f}"),
+        "epoch": against_peers("epoch", "The network's share", "{faster:.0%}"),
+        "kernels": against_peers("kernels", ratio="{faster:.0f}"),
+        "front_ends": against_peers("front-ends", ratio="{faster:.0f}"),
+        "long": against_peers("long"),
+        "predict": by_size("predict", "Family", "predict "),
+        "fit": by_size("fit", "Family", "fit "),
+        "commands": by_size("commands", "Command"),
+        "app": by_size("app", "Work", "predict "),
+        "large": as_markdown(large),
+    }
