@@ -28,7 +28,8 @@ def settle(page: Page) -> None:
 def seconds_until(page: Page, action: Callable[[], object], shown: str, count: int) -> dict:
     start = time.perf_counter()
     action()
-    page.locator(shown).nth(count - 1).wait_for(state="attached")
+    # A locator would look only every half second.
+    page.wait_for_function(f"() => document.querySelectorAll('{shown}').length >= {count}", polling=25)
     return {"seconds": time.perf_counter() - start}
 
 
