@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from common import RESULTS, load
+from common import load
 
 from ser_zoo.tables import as_markdown
 
@@ -29,8 +29,6 @@ def against_peers(name: str, heading: str = "Times as fast", ratio: str = "{fast
 
 def by_size(name: str, heading: str, without: str = "") -> str:
     """A column per number of clips. A cell has the command's seconds, and then those from Python."""
-    if not (RESULTS / f"speed-{name}.csv").exists():
-        return "Not measured.\n"
     rows, peaks = defaultdict(dict), defaultdict(float)
     for row in load(f"speed-{name}"):
         work, count = row["work"].removeprefix(without), int(row["clips"] or 1)
