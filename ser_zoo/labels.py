@@ -1,5 +1,7 @@
 """The one spelling of each emotion, and the other words that people use for it."""
 
+from collections import Counter
+
 SYNONYMS = {
     "anger": ("angry",),
     "boredom": ("bored",),
@@ -20,3 +22,10 @@ def counterparts(labels: list[str], others: list[str]) -> dict[str, str]:
     by_meaning = {EMOTIONS.get(name, name): other for name, other in spelled.items()} | spelled
     found = {label: by_meaning.get(label) or by_meaning.get(EMOTIONS.get(label, "")) for label in labels}
     return {label: other for label, other in found.items() if other}
+
+
+def synonyms_among(labels: set[str]) -> dict[str, str]:
+    """The one spelling for each word that shares its meaning with another of these labels."""
+    meanings = Counter(EMOTIONS[label] for label in labels if label in EMOTIONS)
+    found = {label: EMOTIONS.get(label, label) for label in sorted(labels)}
+    return {label: emotion for label, emotion in found.items() if label != emotion and meanings[emotion] > 1}

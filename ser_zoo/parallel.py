@@ -4,9 +4,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Sized
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, wraps
+from functools import cache
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import torch
 from threadpoolctl import threadpool_limits
@@ -75,16 +75,18 @@ def in_a_process(function: Callable[..., Result], *arguments: Any) -> Result:
     return _process_pool(processes).submit(function, *arguments).result()
 
 
-def once(load: Callable[..., Result]) -> Callable[..., Result]:
+class once(Generic[Result]):
     """Cache a function's results, so that threads that ask together load a model only once."""
-    cached, lock = cache(load), threading.Lock()
 
-    @wraps(load)
-    def locked(*arguments: Any) -> Result:
-        with lock:
-            return cached(*arguments)
+    def __init__(self, load: Callable[..., Result]) -> None:
+        self._cached, self._lock = cache(load), threading.Lock()
 
-    return locked
+    def __call__(self, *arguments: Any) -> Result:
+        with self._lock:
+            return self._cached(*arguments)
+
+    def forget(self) -> None:
+        self._cached.cache_clear()
 
 
 @once

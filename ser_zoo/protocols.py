@@ -5,10 +5,12 @@ from typing import Literal
 Protocol = Literal[
     "speaker-kfold", "loso", "speaker-holdout", "given", "random-kfold", "random-holdout", "no-test"
 ]
+# A corpus's own split is not asked for, but followed.
+STATED, STATED_OVERLAPPING = "stated", "stated-overlapping"
 
 
 def speakers_overlap(protocol: str) -> bool:
-    return protocol.startswith("random")
+    return protocol.startswith(("random", STATED_OVERLAPPING))
 
 
 def describe(protocol: str) -> str:

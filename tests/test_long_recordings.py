@@ -41,7 +41,7 @@ def test_where_the_chunks_end_changes_nothing(ends, edges):
 
 @pytest.mark.parametrize(("rate", "mix"), [(16_000, [1]), (44_100, [1, 0.5]), (8_000, [0.9, -1])])
 def test_a_streamed_file_has_the_windows_of_one_that_is_read_whole(tmp_path, monkeypatch, rate, mix):
-    monkeypatch.setattr("ser_zoo.audio.decode.BLOCK_VALUES", 30_000)
+    monkeypatch.setattr("ser_zoo.audio.decoding.BLOCK_VALUES", 30_000)
     soundfile.write(path := tmp_path / "talk.flac", np.outer(TALK + 0.01, mix), rate)
     streamed, framing = audio.stream(path), Framing(seconds=1.0)
     assert isinstance(streamed, LongRecording) and streamed.seconds == len(TALK) / rate

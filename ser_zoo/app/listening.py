@@ -1,6 +1,5 @@
 """The page that labels a recording."""
 
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
@@ -17,8 +16,9 @@ from ser_zoo.audio.encode import wav_bytes
 from ser_zoo.errors import AudioError, UserError
 from ser_zoo.evaluation import plots
 from ser_zoo.frontends import LogMel
+from ser_zoo.inference.results import Prediction
 from ser_zoo.recognizer import model_file, registry
-from ser_zoo.recognizer.recognizer import Prediction, Recognizer
+from ser_zoo.recognizer.recognizer import Recognizer
 from ser_zoo.tables import as_csv, percent
 
 MAX_SECONDS = 30 * 60
@@ -51,6 +51,8 @@ def page() -> None:
     except AudioError as error:
         show_error(f"{upload.name}: {error.reason}")
         return
+    for warning in recording.warnings:
+        st.warning(plain(f"{upload.name}: {warning}"))
     sound, spectrogram = _overview(upload.file_id, recording)
     st.audio(sound)
     models = {name: (files[name], files[name].stat().st_mtime_ns) for name in chosen}
@@ -102,9 +104,7 @@ def _show_timeline(name: str, segments: list[dict[str, Any]]) -> None:
 # Streamlit keys these caches on the arguments whose names have no leading underscore.
 @st.cache_resource(max_entries=2, show_spinner="Reading")
 def _decoded(key: str, _upload: Any) -> Recording:
-    with tempfile.TemporaryDirectory() as folder:
-        (path := Path(folder, "upload")).write_bytes(_upload.getbuffer())
-        return audio.read(path, MAX_SECONDS)
+    return audio.read(_upload.getvalue(), MAX_SECONDS)
 
 
 @st.cache_resource(max_entries=2, show_spinner=False)
@@ -132,7 +132,10 @@ def _prediction(key: str, model: tuple[Path, int], _recording: Recording) -> tup
 
 @st.cache_data(max_entries=32, show_spinner="Finding the speech")
 def _timeline(key: str, model: tuple[Path, int], _recording: Recording) -> list[dict[str, Any]]:
-    return list(map(asdict, _model(model).timeline(_recording)))
+    recognizer = _model(model)
+    recognizer.check_timeline()
+    found = _prediction(key, model, _recording)[0].segments if recognizer.needs_speech else None
+    return list(map(asdict, found or recognizer.timeline(_recording)))
 
 
 @st.cache_data(max_entries=8, show_spinner="Explaining")

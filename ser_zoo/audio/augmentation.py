@@ -12,7 +12,8 @@ from ser_zoo.audio.chunks import Waveform
 
 @dataclass(frozen=True)
 class Augmentation(ABC):
-    libraries: ClassVar[tuple[str, ...]] = ()  # their versions are in the cache key
+    version: ClassVar[int] = 1  # part of the cache key: raise it when the same fields give other audio
+    libraries: ClassVar[tuple[str, ...]] = ()  # their versions are in the cache key too
 
     @abstractmethod
     def __call__(self, window: Waveform, sample_rate: int) -> Waveform: ...

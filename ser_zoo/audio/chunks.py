@@ -1,8 +1,7 @@
 """Work on a signal that arrives in chunks of any size."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
-from itertools import groupby
-from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,9 +25,19 @@ def within(chunks: Iterable[Waveform], spans: Iterable[Span]) -> Iterator[tuple[
 
 
 def excerpts(chunks: Iterable[Waveform], spans: Iterable[Span]) -> Iterator[Waveform]:
-    """Each span's samples, whole."""
-    for _, parts in groupby(within(chunks, spans), key=itemgetter(0)):
-        yield np.concatenate([part for _, part in parts])
+    """Each span's samples, as far as there are any. Spans may overlap, but their starts ascend."""
+    remaining, held = iter(chunks), deque[Waveform]()
+    first = last = 0  # of the samples that are held
+    for start, stop in spans:
+        while True:
+            while held and first + len(held[0]) <= start:
+                first += len(held.popleft())
+            if last >= stop or (chunk := next(remaining, None)) is None:
+                break
+            held.append(chunk)
+            last += len(chunk)
+        parts = (part for _, part in within(held, [(start - first, stop - first)]))
+        yield np.concatenate([np.zeros(0, np.float32), *parts])
 
 
 def in_multiples(chunks: Iterable[Waveform], size: int) -> Iterator[Waveform]:
@@ -42,3 +51,13 @@ def in_multiples(chunks: Iterable[Waveform], size: int) -> Iterator[Waveform]:
             yield joined[:whole]
     if len(rest):
         yield rest
+
+
+def runs(flags: NDArray[np.bool_], bridged: int = 0) -> list[Span]:
+    """Where the flags are set. Gaps of up to `bridged` do not end a run."""
+    places = np.flatnonzero(flags)
+    if not len(places):
+        return []
+    breaks = np.flatnonzero(np.diff(places) > bridged + 1)
+    starts, lasts = places[np.append(0, breaks + 1)], places[np.append(breaks, -1)]
+    return list(zip(starts.tolist(), (lasts + 1).tolist(), strict=True))

@@ -1,8 +1,8 @@
 """From a recording to the windows that a model hears."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -25,8 +25,8 @@ class Framing:
         seconds: The longest window.
         trim: Drop the silence at both ends and isolated clicks, and shorten long pauses.
         level: Remove each window's offset and scale it to one loudness.
-        cut: Equal parts of about `seconds`, each of which keeps its centre; consecutive windows of exactly
-            that length, without the remainder; or the words of the clip's text, by forced alignment.
+        cut: For training: equal parts of about `seconds`, each of which keeps its centre; consecutive
+            windows of exactly that length, without the remainder; or the words of the clip's text.
     """
 
     version: ClassVar[int] = 1  # part of the cache key, like a front end's
@@ -46,31 +46,44 @@ class Framing:
         return round(self.seconds * self.sample_rate)
 
     def windows(self, recording: AnyRecording, text: str = "") -> list[Waveform]:
-        """One or more windows of at most `samples` samples."""
-        windows, powers = zip(*self.candidates(recording, text), strict=True)
-        return [window for window, keep in zip(windows, self.heard(powers), strict=True) if keep]
+        """The windows to train on: one or more, of at most `samples` samples."""
+        windows, powers = zip(*self.as_in_training(recording, text), strict=True)
+        return list(compress(windows, self.counted(powers)))
 
-    def candidates(self, recording: AnyRecording, text: str = "") -> Iterator[tuple[Waveform, float]]:
-        """Each window in turn, with its power. Which of them count is known only at the end, from `heard`."""
+    def as_in_training(self, recording: AnyRecording, text: str = "") -> Iterator[tuple[Waveform, float]]:
+        """Each window in turn, with its power. Only at the end can `counted` say which of them count."""
+        return self._cut(recording, text, self._spans)
+
+    def covering(self, recording: AnyRecording, text: str = "") -> Iterator[tuple[Waveform, float]]:
+        """The same, but the windows overlap as much as it takes to leave nothing out."""
+        return self._cut(recording, text, self._covering_spans)
+
+    def counted(self, powers: Sequence[float]) -> NDArray[np.bool_]:
+        """Pauses in a long recording must not be amplified and given a vote. Other cuts keep every window."""
+        return audible(np.array(powers, np.float32), max(powers) if self.cut == "equal" else 0)
+
+    def _cut(
+        self, recording: AnyRecording, text: str, spans_of: Callable[[int], list[Span]]
+    ) -> Iterator[tuple[Waveform, float]]:
         chunks = recording.passes(self.sample_rate)
         kept = spans_of_sound(chunks(), self.sample_rate) if self.trim else [(0, sum(map(len, chunks())))]
 
         def sound() -> Iterable[Waveform]:
             return (part for _, part in within(chunks(), kept))
 
-        length = sum(stop - start for start, stop in kept)
         if self.cut == "words":
             from ser_zoo.audio.words import align
 
             spans = [word.span for word in align(sound(), self.sample_rate, text)]
         else:
-            spans = self._spans(length)
+            spans = spans_of(sum(stop - start for start, stop in kept))
         for window in excerpts(sound(), map(self._centre, spans)):
             yield normalise_level(window) if self.level else window, float(window.var())
 
-    def heard(self, powers: Sequence[float]) -> NDArray[np.bool_]:
-        """Pauses in a long recording must not be amplified and given a vote. Other cuts keep every window."""
-        return audible(np.array(powers, np.float32), max(powers) if self.cut == "equal" else 0)
+    def _covering_spans(self, length: int) -> list[Span]:
+        count, spare = -(-length // self.samples), max(0, length - self.samples)
+        starts = (number * spare // max(1, count - 1) for number in range(count))
+        return [(start, min(length, start + self.samples)) for start in starts]
 
     def _spans(self, length: int) -> list[Span]:
         if self.cut == "consecutive":

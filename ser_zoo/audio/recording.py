@@ -1,7 +1,8 @@
 """Checked mono audio, held in memory or decoded again whenever it is needed."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -16,12 +17,36 @@ SAMPLE_RATES = range(4_000, 768_001)
 SILENCE = 1e-4  # peak to peak: three steps of 16-bit audio, which is dither at most
 
 
+@dataclass
+class Clock:
+    """The container's time at each moment of the decoded sound. A late start or a gap sets them apart."""
+
+    moments: list[float] = field(default_factory=lambda: [0.0])
+    shifts: list[float] = field(default_factory=lambda: [0.0])  # from each moment on
+
+    def set(self, moment: float, time: float, lead: float = 0) -> None:
+        """The new time holds from `lead` seconds earlier: speech can seem to start in the pause before it."""
+        self.moments.append(max(self.moments[-1], moment - lead))
+        self.shifts.append(time - moment)
+
+    def time(self, moment: float) -> float:
+        return moment + self.shifts[bisect_right(self.moments, moment) - 1]
+
+    def moment(self, time: float) -> float:
+        """A time within a gap gives the moment at which the sound goes on."""
+        starts = [moment + shift for moment, shift in zip(self.moments, self.shifts, strict=True)]
+        piece = max(0, bisect_right(starts, time) - 1)
+        return min([max(0, time - self.shifts[piece]), *self.moments[piece + 1 : piece + 2]])
+
+
 @dataclass(frozen=True)
 class Recording:
     """Mono samples at the rate they were recorded at: finite, not silent and long enough to label."""
 
     samples: Waveform
     sample_rate: int
+    clock: Clock = field(default_factory=Clock)
+    warnings: tuple[str, ...] = ()  # about parts that could not be read
 
     @property
     def seconds(self) -> float:
@@ -47,6 +72,8 @@ class LongRecording:
     sample_rate: int
     seconds: float
     offset: float
+    clock: Clock = field(default_factory=Clock)
+    warnings: tuple[str, ...] = ()
 
     def passes(self, sample_rate: int) -> Callable[[], Iterable[Waveform]]:
         return self.chunks if sample_rate == self.sample_rate else partial(self._resampled, sample_rate)
@@ -63,18 +90,20 @@ AnyRecording = Recording | LongRecording
 
 def checked(channels: Waveform, sample_rate: int, source: object) -> Recording:
     """From [channels, samples]."""
-    (samples,) = checked_stream(lambda: [channels], sample_rate, source).chunks()
+    if not channels.size:
+        raise AudioError(source, "empty: it holds no audio samples")
+    (samples,) = checked_stream([channels], lambda: [channels], sample_rate, source).chunks()
     return Recording(np.ascontiguousarray(samples), sample_rate)
 
 
 def checked_stream(
-    blocks: Callable[[], Iterable[Waveform]], sample_rate: int, source: object
+    first_pass: Iterable[Waveform], blocks: Callable[[], Iterable[Waveform]], sample_rate: int, source: object
 ) -> LongRecording:
-    """From a function that gives blocks of [channels, samples]."""
+    """From blocks of [channels, samples], and a function that gives them again."""
     if sample_rate not in SAMPLE_RATES:
         raise AudioError(source, f"a sample rate of {sample_rate} Hz is outside 4,000 to 768,000 Hz")
     counts, summaries = [], []
-    for block in blocks():
+    for block in first_pass:
         if not np.isfinite(block).all():
             raise AudioError(source, "its samples are not finite (NaN or infinity)")
         tracks = [*block, block.mean(axis=0)] if len(block) > 1 else block

@@ -13,33 +13,39 @@ PAUSE_BLOCKS = 20  # silence that lasts longer is a pause, and is shortened to t
 MARGIN_BLOCKS = 5
 CLICK_BLOCKS = 5  # sound that is briefer, and stands alone, is not speech
 CLICK_POWER = 100  # a click this much stronger than all sustained sound does not count as the loudest
+SILENT_CHUNK = 2**20
 
 
 def audible(power: NDArray[np.float32], loudest: float) -> NDArray[np.bool_]:
     return power >= loudest * 10 ** (-SILENCE_DB / 10)
 
 
-def _block_power(chunks: Iterable[Waveform], size: int) -> tuple[NDArray[np.float32], Span]:
-    """Blocks are counted from the first sound, so that added digital silence changes nothing at all."""
-    first = last = 0
+class Sounding:
+    """The chunks from the first sound to the last, so that added digital silence changes nothing at all."""
 
-    def from_first_sound() -> Iterator[Waveform]:
-        nonlocal first, last
+    def __init__(self, chunks: Iterable[Waveform]) -> None:
+        self.chunks = chunks
+        self.first = self.last = 0  # known once the chunks have been read
+
+    def __iter__(self) -> Iterator[Waveform]:
         offset = 0
-        for chunk in chunks:
-            skipped = 0
+        for chunk in self.chunks:
             if (sounding := chunk != 0).any():
-                if not last:
-                    skipped = int(sounding.argmax())
-                    first = offset + skipped
-                last = offset + len(chunk) - int(sounding[::-1].argmax())
-            if last:
-                yield chunk[skipped:]
+                if not self.last:
+                    self.first = self.last = offset + int(sounding.argmax())
+                for start in range(self.last, offset, SILENT_CHUNK):
+                    yield np.zeros(min(SILENT_CHUNK, offset - start), np.float32)
+                stop = len(chunk) - int(sounding[::-1].argmax())
+                yield chunk[max(0, self.last - offset) : stop]
+                self.last = offset + stop
             offset += len(chunk)
 
-    blocks = (chunk for chunk in in_multiples(from_first_sound(), size) if len(chunk) >= size)
+
+def _block_power(chunks: Iterable[Waveform], size: int) -> tuple[NDArray[np.float32], Span]:
+    sound = Sounding(chunks)
+    blocks = (chunk for chunk in in_multiples(sound, size) if len(chunk) >= size)
     power = np.concatenate([np.zeros(0, np.float32), *(run.reshape(-1, size).var(axis=1) for run in blocks)])
-    return power[: (last - first) // size], (first, last)
+    return power, (sound.first, sound.last)
 
 
 def spans_of_sound(chunks: Iterable[Waveform], sample_rate: int) -> list[Span]:

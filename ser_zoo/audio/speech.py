@@ -1,66 +1,73 @@
-"""Where there is speech, by the Silero voice activity detector."""
+"""A recording's stretches of speech, without the sounds around them."""
 
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
-from ser_zoo.audio.chunks import Span, Waveform, in_multiples
-from ser_zoo.audio.framing import normalise_level
-from ser_zoo.audio.recording import Recording
-from ser_zoo.parallel import once
+from ser_zoo.audio import edges
+from ser_zoo.audio.chunks import Span, Waveform, in_multiples, runs
+from ser_zoo.audio.edges import BLOCK, Powers
+from ser_zoo.audio.silence import Sounding
+from ser_zoo.audio.voicing import FRAME, SAMPLE_RATE, voiced_frames
+from ser_zoo.parallel import on_all_cores
 
-SAMPLE_RATE = 16_000
-FRAME = 512
-# The detector starts afresh on each passage, at that passage's own level, so a quiet talker is found too.
-PASSAGE = 1024 * FRAME
-# It takes shouts and screams for noise, until they are slowed to an ordinary pitch.
-SLOWINGS = (1, 1.5, 2, 3)
-THRESHOLD = 0.5
-LEAST_FRAMES = 4  # the start of a noise can pass for speech in up to three
-PAUSE_MS = 500
-MARGIN_MS = 60
+PASSAGE = 1024 * FRAME  # the detector starts afresh on each
+PAUSE_SECONDS = 0.5
+LEAST_SECONDS, LONGEST_SECONDS = 0.1, 8
 
 
-@once
-def _detector() -> Any:
-    threads = torch.get_num_threads()
-    import silero_vad
-
-    torch.set_num_threads(threads)  # importing it sets them to 1
-    return silero_vad.load_silero_vad(sequence=True)
+class Stretch(NamedTuple):
+    speech: Span
+    with_background: Span
 
 
-def _probabilities(sound: Waveform, slowing: float) -> NDArray[np.float32]:
-    slowed = Recording(sound, SAMPLE_RATE).at(round(SAMPLE_RATE * slowing))
-    return _detector().audio_forward(normalise_level(slowed))
-
-
-def has_speech(window: Waveform) -> bool:
-    return any((_probabilities(window, slowing) > THRESHOLD).sum() >= LEAST_FRAMES for slowing in SLOWINGS)
-
-
-def _track(passage: Waveform) -> NDArray[np.float32]:
-    plain, slowed = (_probabilities(passage, slowing) for slowing in SLOWINGS[:2])
-    return np.maximum(plain, slowed[np.arange(len(plain)) * len(slowed) // len(plain)])
-
-
-def speech_spans(chunks: Iterable[Waveform], longest_seconds: float) -> list[Span]:
-    """Stretches of speech between pauses. One that goes on for too long is cut at its longest break."""
-    tracks, length = [], 0
-    for chunk in in_multiples(chunks, PASSAGE):
-        tracks += [_track(chunk[start : start + PASSAGE]) for start in range(0, len(chunk), PASSAGE)]
-        length += len(chunk)
-    from silero_vad import get_speech_timestamps_from_probs  # only now: `_detector` makes the first import
-
-    found = get_speech_timestamps_from_probs(
-        np.concatenate(tracks).tolist(),
-        threshold=THRESHOLD,
-        min_silence_duration_ms=PAUSE_MS,
-        speech_pad_ms=MARGIN_MS,
-        max_speech_duration_s=longest_seconds,
-        audio_length_samples=length,
+def find_speech(chunks: Iterable[Waveform], background_seconds: float) -> list[Stretch]:
+    """In samples at 16 kHz. Stretches ascend, and their backgrounds do not overlap."""
+    sound = Sounding(chunks)
+    passages = (
+        chunk[start : start + PASSAGE]
+        for chunk in in_multiples(sound, PASSAGE)
+        for start in range(0, len(chunk), PASSAGE)
     )
-    return [(span["start"], span["end"]) for span in found]
+    if not (analysed := on_all_cores(_analyse, passages, "Finding speech", unit="passage")):
+        return []
+    flags, powers = map(np.concatenate, zip(*analysed, strict=True))
+
+    def samples(span: Span) -> Span:
+        return sound.first + span[0] * BLOCK, min(sound.last, sound.first + span[1] * BLOCK)
+
+    found = _stretches(runs(flags, _blocks(PAUSE_SECONDS)), powers, _blocks(background_seconds))
+    return [Stretch(*map(samples, stretch)) for stretch in found]
+
+
+def _analyse(passage: Waveform) -> tuple[NDArray[np.bool_], Powers]:
+    powers = edges.band_powers(passage)
+    return np.repeat(voiced_frames(passage), FRAME // BLOCK)[: len(powers)], powers
+
+
+def _stretches(voiced: list[Span], powers: Powers, background: int) -> Iterator[tuple[Span, Span]]:
+    borders = [0, *((earlier[1] + later[0]) // 2 for earlier, later in pairwise(voiced)), len(powers)]
+    seen = background + edges.BREATH  # far enough to tell a brief sound from a lasting one
+    for (start, stop), (low, high) in zip(voiced, pairwise(borders), strict=False):
+        low, high = max(low, start - seen), min(high, stop + seen)
+        speech, clear = (low + np.array(edges.refined(powers[low:high], (start - low, stop - low)))).tolist()
+        if speech[1] - speech[0] >= _blocks(LEAST_SECONDS):
+            cuts = list(_breaks(powers, *speech))
+            wider = [max(clear[0], speech[0] - background), *cuts, min(clear[1], speech[1] + background)]
+            yield from zip(pairwise([speech[0], *cuts, speech[1]]), pairwise(wider), strict=True)
+
+
+def _breaks(powers: Powers, start: int, stop: int) -> Iterator[int]:
+    """Speech that goes on for too long is cut at its quietest tenth of a second, leaving no short piece."""
+    longest = _blocks(LONGEST_SECONDS)
+    while stop - start > longest:
+        low, high = start + longest // 2, min(start + longest, stop - longest // 4)
+        start = low + int(np.convolve(powers[low - 3 : high + 3].sum(axis=1), np.ones(7), "valid").argmin())
+        yield start
+
+
+def _blocks(seconds: float) -> int:
+    return round(seconds * SAMPLE_RATE / BLOCK)

@@ -91,7 +91,7 @@ def _through_codec(sound: Waveform, sample_rate: int, random: Random) -> Wavefor
     rate, file = 16_000, io.BytesIO()  # a rate that all three accept
     with av.open(file, "w", format=container) as output:
         stream: Any = output.add_stream(codec, rate=rate, layout="mono")
-        stream.bit_rate = int(random.choice([16_000, 24_000, 32_000]))
+        stream.codec_context.bit_rate = int(random.choice([16_000, 24_000, 32_000]))
         samples = Recording(sound / np.abs(sound).max() / 2, sample_rate).at(rate)
         frame = av.AudioFrame.from_ndarray(samples[None], format="flt", layout="mono")
         frame.sample_rate = rate

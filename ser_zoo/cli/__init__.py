@@ -4,17 +4,21 @@ import argparse
 import gc
 import io
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
 from ser_zoo import __version__
 from ser_zoo.errors import UserError
+from ser_zoo.quiet import without_library_warnings
 
 OUT_OF_MEMORY = (
     "out of memory; allow more, or lower --data.batch_size, --jobs or the number of clips. "
     "Cached features and finished folds are kept."
 )
+NO_MEMORY_IN_TORCH = ("can't allocate memory", "MPS backend out of memory")
+STOPPED = "ser-zoo: stopped"
 # Each name is a function, of the arguments and the summary, in the module given.
 COMMANDS = {
     "predict": ("predict", "Label audio files or folders with a model."),
@@ -61,8 +65,9 @@ def run(*arguments: object) -> int:
     texts = list(map(str, arguments))
     name = _parser().parse_args(texts[:1] or ["--help"]).command
     module, summary = COMMANDS[name]
-    command = getattr(import_module(f"ser_zoo.cli.{module}"), f"{name}_command")
-    return command(texts[1:], summary) or 0
+    with without_library_warnings():
+        command = getattr(import_module(f"ser_zoo.cli.{module}"), f"{name}_command")
+        return command(texts[1:], summary) or 0
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -76,12 +81,12 @@ def main(arguments: Sequence[str]) -> int:
         print(f"ser-zoo: error: {error}", file=sys.stderr)
         return 1
     except (MemoryError, RuntimeError) as error:
-        if isinstance(error, RuntimeError) and "can't allocate memory" not in str(error):  # as torch puts it
+        if isinstance(error, RuntimeError) and not any(words in str(error) for words in NO_MEMORY_IN_TORCH):
             raise
         print(f"ser-zoo: error: {OUT_OF_MEMORY}", file=sys.stderr)
         return 1
     except KeyboardInterrupt:
-        print("ser-zoo: stopped", file=sys.stderr)
+        print(STOPPED, file=sys.stderr)
         return 130
 
 
@@ -90,11 +95,18 @@ def console() -> None:
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # any file name can be printed in any locale
-    try:
+    if (on_interrupt := signal.getsignal(signal.SIGINT)) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _stop_at_once)
+    with without_library_warnings():
         _import_for(*sys.argv[1:])
-    except KeyboardInterrupt:
-        sys.exit(130)
+    signal.signal(signal.SIGINT, on_interrupt)
     sys.exit(main(sys.argv[1:]))
+
+
+def _stop_at_once(*_: object) -> None:
+    """Nothing has been written yet, and a library would turn an interrupted import into some other error."""
+    print(STOPPED, file=sys.stderr, flush=True)
+    os._exit(130)
 
 
 def _import_for(name: str = "", *arguments: str) -> None:

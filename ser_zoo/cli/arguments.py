@@ -14,3 +14,14 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise UserError(f"{message}\nSee `{self.prog} --help` for the options.")
+
+
+def split_off_corpus_options(arguments: list[str]) -> tuple[list[str], list[str]]:
+    ours, corpus = [], []
+    remaining = iter(arguments)
+    for argument in remaining:
+        if argument.startswith("--data."):
+            corpus += [argument] if "=" in argument else [argument, next(remaining, "")]
+        else:
+            ours.append(argument)
+    return ours, corpus

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from ser_zoo.cli.arguments import Parser
+from ser_zoo.cli.arguments import Parser, split_off_corpus_options
 from ser_zoo.errors import require
 from ser_zoo.files import write_text
 from ser_zoo.progress import notice
@@ -39,19 +39,8 @@ def _parser(summary: str) -> Parser:
     return parser
 
 
-def _split_off_corpus_options(arguments: list[str]) -> tuple[list[str], list[str]]:
-    ours, corpus = [], []
-    remaining = iter(arguments)
-    for argument in remaining:
-        if argument.startswith("--data."):
-            corpus += [argument] if "=" in argument else [argument, next(remaining, "")]
-        else:
-            ours.append(argument)
-    return ours, corpus
-
-
 def evaluate_command(arguments: list[str], summary: str) -> None:
-    arguments, corpus_options = _split_off_corpus_options(arguments)
+    arguments, corpus_options = split_off_corpus_options(arguments)
     options = _parser(summary).parse_args(arguments)
     require(options.noise or not options.snr, "--snr needs --noise, a folder of noise recordings")
     require(options.enrol >= 0, "--enrol takes a number of clips")
@@ -73,6 +62,7 @@ def evaluate_command(arguments: list[str], summary: str) -> None:
         "labels": sorted({label for task in tasks for label in task.labels_left_out}),
         "clips": max(task.clips_left_out for task in tasks),
     }
+    notice("Device: CPU")
     predictions = evaluate.predict(tasks, under, options.enrol)
     scores = evaluate.scores(predictions, protocol)
     if options.out:

@@ -8,6 +8,7 @@ from ser_zoo.cli.arguments import Parser
 from ser_zoo.errors import require
 from ser_zoo.extras import check_installed
 from ser_zoo.files import write_bytes
+from ser_zoo.progress import notice
 from ser_zoo.tables import percent, printable
 
 
@@ -34,6 +35,8 @@ def explain_command(arguments: list[str], summary: str) -> None:
 
     model = load(options.model)
     explanation = explain(model, audio.read(options.path), options.text, options.path)
+    for warning in explanation.prediction.warnings:
+        notice(printable(f"Warning: {options.path}: {warning}"))
     label, probabilities = explanation.prediction.label, explanation.prediction.probabilities
     title = printable(f"{options.path.name}: {label} ({percent(probabilities[label])}%), by {model.family}")
     with plots.style():

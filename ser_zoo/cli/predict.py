@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,15 +14,19 @@ from ser_zoo.progress import notice
 from ser_zoo.tables import as_csv, percent, print_table, printable
 
 if TYPE_CHECKING:
-    from ser_zoo.recognizer.recognizer import Prediction, Recognizer
+    from ser_zoo.inference.results import Prediction
 
 Result = dict[str, Any]
+STANDARD_INPUT = "-"
 
 
 def _parser(summary: str) -> Parser:
     parser = Parser("predict", summary, ("table", "json", "csv"))
     parser.add_argument(
-        "paths", nargs="+", metavar="PATH", help="Audio files, or folders to search for them."
+        "paths",
+        nargs="+",
+        metavar="PATH",
+        help="Audio files, folders to search for them, or - for standard input.",
     )
     parser.add_argument("--model", help="A name from `ser-zoo list`, a model file, or a hub repository.")
     parser.add_argument("--timeline", action="store_true", help="Also label each stretch of speech.")
@@ -36,7 +41,7 @@ def _parser(summary: str) -> Parser:
         help="A folder of this speaker's clips in varied moods; or a file, given once per clip.",
     )
     parser.add_argument(
-        "--any-sound", action="store_true", help="Label a file even if no speech is found in it."
+        "--any-sound", action="store_true", help="Hear the whole file as in training, speech or not."
     )
     parser.add_argument("--text", default="", help="What is said, for a model that cuts clips into words.")
     return parser
@@ -45,26 +50,27 @@ def _parser(summary: str) -> Parser:
 def predict_command(arguments: list[str], summary: str) -> int:
     options = _parser(summary).parse_intermixed_args(arguments)
     require(not (options.plot and options.plot.is_file()), f"--plot {options.plot} is a file; name a folder")
+    require(options.paths.count(STANDARD_INPUT) < 2, "standard input (-) can be read only once")
 
     from ser_zoo.recognizer.model_file import load
 
+    timed = bool(options.timeline or options.plot)
     model = load(options.model)
-    model.needs_speech &= not options.any_sound
+    if timed:
+        model.check_timeline()
+    model.needs_speech = timed or (model.needs_speech and not options.any_sound)
     if options.enrol:
         model = model.enrol(_files(options.enrol))
     paths = _files(options.paths)
-    pipes = [path for path in paths if Path(path).is_fifo()] if options.timeline or options.plot else []
-    require(
-        not pipes, f"a timeline reads its file twice, so {''.join(pipes[:1])} cannot be a pipe; save it first"
-    )
-    results = list(map(_result, paths, model.predict_many(paths, text=options.text)))
-    if options.timeline or options.plot:
-        results = _with_timelines(model, results, options.plot)
+    outcomes = model.predict_many(list(map(_source, paths)), text=options.text)
+    results = [_result(path, outcome, timed) for path, outcome in zip(paths, outcomes, strict=True)]
+    if options.plot:
+        _draw([result for result in results if "segments" in result], options.plot)
     failures = [result for result in results if "error" in result]
     if options.format == "json":
         print(json.dumps(results, indent=2))
     elif options.format == "csv":
-        times = ["start", "end"] if options.timeline or options.plot else []
+        times = ["start", "end"] if timed else []
         columns = ["path", *times, "label", *(f"p_{label}" for label in model.labels), "error"]
         rows = [
             row | {f"p_{k}": p for k, p in row.get("probabilities", {}).items()} for row in _rows(results)
@@ -72,6 +78,9 @@ def predict_command(arguments: list[str], summary: str) -> int:
         print(as_csv(rows, columns), end="")
     elif len(failures) < len(results):
         print_table([_table_row(row) for row in _rows(results) if "error" not in row])
+    for result in results:
+        for warning in result.get("warnings", ()):
+            notice(printable(f"Warning: {result['path']}: {warning}"))
     for failure in failures:
         notice(f"ser-zoo: error: {printable(failure['error'])}")
     return int(bool(failures))
@@ -84,30 +93,24 @@ def _files(paths: list[str]) -> list[str]:
     return [file for path, files in zip(paths, found, strict=True) for file in files or [path]]
 
 
-def _result(path: str, outcome: "Prediction | AudioError") -> Result:
+def _source(path: str) -> Any:
+    from ser_zoo.audio.source import Source
+
+    if path != STANDARD_INPUT:
+        return path
+    require(not sys.stdin.isatty(), "- reads a file from standard input: ser-zoo predict - < call.m4a")
+    return Source(sys.stdin.buffer, "standard input")
+
+
+def _result(path: str, outcome: "Prediction | AudioError", timed: bool) -> Result:
     if os.path.isdir(path):
         return {"path": path, "error": f"{path}: this folder holds no audio files"}
-    return {"path": path} | ({"error": str(outcome)} if isinstance(outcome, AudioError) else asdict(outcome))
-
-
-def _with_timelines(model: "Recognizer", results: list[Result], plots: Path | None) -> list[Result]:
-    from ser_zoo.parallel import on_all_cores
-    from ser_zoo.recognizer.recognizer import NO_SPEECH
-
-    def timed(result: Result) -> Result:
-        if "error" in result:
-            return result
-        try:
-            if segments := model.timeline(result["path"]):
-                return result | {"segments": list(map(asdict, segments))}
-            raise AudioError(result["path"], NO_SPEECH)
-        except AudioError as error:
-            return _result(result["path"], error)
-
-    results = on_all_cores(timed, results, "Timelines")
-    if plots:
-        _draw([result for result in results if "segments" in result], plots)
-    return results
+    if isinstance(outcome, AudioError):
+        return {"path": path, "error": str(outcome)}
+    result: Result = {"path": path, "label": outcome.label, "probabilities": outcome.probabilities}
+    if outcome.warnings:
+        result["warnings"] = outcome.warnings
+    return result | ({"segments": list(map(asdict, outcome.segments))} if timed else {})
 
 
 def _draw(results: list[Result], folder: Path) -> None:

@@ -21,9 +21,14 @@ class Clip:
     intensity: str = ""
     sentence: str = ""
     text: str = ""  # what is said, where that is known
+    start: float = 0.0  # in seconds, where the clip is only a part of its file
+    end: float | None = None
+    split: str = ""  # train, val or test, where the corpus states that
     # Known once the audio has been inspected:
     seconds: float = 0.0
     audio_digest: str = ""  # of the decoded samples, so a lossless copy has the same one
+    fingerprint: str = ""  # a lossy or slightly trimmed copy has a similar one
+    copy_of: str = ""  # the id of an earlier clip that holds the same recording
 
     @property
     def voice(self) -> str:
@@ -31,7 +36,11 @@ class Clip:
         return speaker_key(self.speaker if self.pooled else f"{self.corpus}/{self.speaker}")
 
     @property
-    def fingerprint(self) -> str:
+    def is_segment(self) -> bool:
+        return bool(self.start) or self.end is not None
+
+    @property
+    def short_digest(self) -> str:
         """Enough of the digest for a model file to recognise the audio that it was trained on."""
         return self.audio_digest[:12]
 
@@ -47,10 +56,17 @@ class Corpus:
     clips: list[Clip] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    notes: list[str] = field(
+        default_factory=list
+    )  # on how it was read; unlike warnings, not kept with scores
     licences: list[str] = field(default_factory=list)
 
     def skip(self, path: Path, reason: str) -> None:
         self.skipped.append(Skipped(str(path), reason))
+
+    @property
+    def remarks(self) -> list[str]:
+        return [*self.notes, *(f"Warning: {warning}" for warning in self.warnings)]
 
     @property
     def speakers(self) -> list[str]:

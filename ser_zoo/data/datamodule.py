@@ -13,16 +13,18 @@ from torch.utils.data import DataLoader
 from ser_zoo.data.batching import Resident, ShuffledBatches, loader
 from ser_zoo.data.cache import FeatureCache
 from ser_zoo.data.clip import Corpus, digest_of
+from ser_zoo.data.copies import with_copies_settled
 from ser_zoo.data.download import Archive, LooseFiles, download, is_present
 from ser_zoo.data.feature_set import FeatureSet
-from ser_zoo.data.inspection import Totals, differences, inspect, without_contradictions
+from ser_zoo.data.inspection import Totals, differences, inspect
 from ser_zoo.data.names import clean_name
 from ser_zoo.data.oversampling import Oversampled
 from ser_zoo.data.selection import keep, refuse_look_alikes, tidied
-from ser_zoo.data.splits import Split, make_splits
+from ser_zoo.data.speech_check import are_speech
+from ser_zoo.data.splits import Split, make_splits, stated_protocol
 from ser_zoo.errors import UserError, require
 from ser_zoo.files import corpora_folder
-from ser_zoo.parallel import on_all_cores
+from ser_zoo.labels import synonyms_among
 from ser_zoo.protocols import Protocol
 from ser_zoo.recognizer.provenance import Provenance
 
@@ -48,6 +50,8 @@ class CorpusData(LightningDataModule):
         labels: Keep only these labels, named as they are before or after merging.
         merge: Labels to rename, such as {calm: neutral}.
         batch_size: Windows in a batch.
+        val_speakers: Who validates, in place of `val_share`: a list of speakers, or a list per fold.
+        use_split: Follow a split that the corpus states, such as a manifest's column, in place of `protocol`.
     """
 
     name: str  # its folder under $SER_ZOO_DATA, and the scope of its speakers' names
@@ -71,11 +75,15 @@ class CorpusData(LightningDataModule):
         labels: list[str | int] | None = None,
         merge: dict[Any, str | int] | None = None,
         batch_size: int = 32,
+        val_speakers: list[str | int] | list[list[str | int]] | None = None,
+        use_split: bool = True,
     ) -> None:
         super().__init__()
         require(batch_size > 0, "--data.batch_size must be above 0")
         self.root = Path(root).expanduser() if root else None
-        self.protocol = protocol
+        self.asked_protocol = protocol
+        self.use_split = use_split
+        self.val_speakers = val_speakers
         self.folds = folds
         self.fold = fold
         self.test_speakers = test_speakers
@@ -107,13 +115,15 @@ class CorpusData(LightningDataModule):
         root = self.locate()
         corpus = self.find(root)
         corpus.clips = tidied(corpus.clips, self.name)
-        corpus = without_contradictions(inspect(corpus))
+        if not self.use_split:
+            corpus.clips = [replace(clip, split="") for clip in corpus.clips]
+        corpus = with_copies_settled(inspect(corpus), published=bool(self.known))
         first = "".join(f" ({skip.path}: {skip.reason})" for skip in corpus.skipped[:1])
         require(corpus.clips, f"{root} holds no usable clips of {self.title}{first}; check --data.root")
         corpus.licences = [self.licence]
         if self.known:
             corpus.warnings += differences(corpus, self.known, self.title)
-        elif copies := len(corpus.clips) - len({clip.audio_digest for clip in corpus.clips}):
+        elif copies := sum(bool(clip.copy_of) for clip in corpus.clips):
             corpus.warnings.append(f"{copies} clips repeat the audio of another clip, and count again")
         return corpus
 
@@ -127,8 +137,23 @@ class CorpusData(LightningDataModule):
         keep(whole.clips, "merge", "label", list(self.merge))
         clips = [replace(clip, label=self.merge.get(clip.label, clip.label)) for clip in clips]
         refuse_look_alikes(clips, "label", "correct it, or use --data.merge")
-        wanted = self.labels and [self.merge.get(clean_name(label), label) for label in self.labels]
-        return replace(whole, clips=keep(clips, "labels", "label", wanted))
+        same = synonyms_among({clip.label for clip in clips})
+        clips = [replace(clip, label=same.get(clip.label, clip.label)) for clip in clips] if same else clips
+        whole.notes += [f"The label {word} is counted as {emotion}" for word, emotion in same.items()]
+        wanted = [self.merge.get(label, label) for label in map(clean_name, self.labels or [])]
+        clips = keep(clips, "labels", "label", [same.get(label, label) for label in wanted])
+        trained, validated = (
+            {c.speaker for c in clips if c.split == part} - {""} for part in ("train", "val")
+        )
+        if trained & validated:
+            whole.warnings.append(
+                "training and validation speakers overlap, so the probabilities will be too sure"
+            )
+        return replace(whole, clips=clips)
+
+    @property
+    def protocol(self) -> str:
+        return stated_protocol(self.corpus.clips) or self.asked_protocol
 
     @cached_property
     def run_seed(self) -> int:
@@ -137,7 +162,13 @@ class CorpusData(LightningDataModule):
     def splits(self, run_seed: int) -> list[Split]:
         seed = run_seed if self.seed is None else self.seed
         return make_splits(
-            self.corpus.clips, self.protocol, seed, self.folds, self.test_speakers, self.val_share
+            self.corpus.clips,
+            self.protocol,
+            seed,
+            self.folds,
+            self.test_speakers,
+            self.val_share,
+            self.val_speakers,
         )
 
     @cached_property
@@ -156,12 +187,17 @@ class CorpusData(LightningDataModule):
         require(len(trained) <= MAX_LABELS, f"{len(trained)} labels, where {MAX_LABELS} is the most")
         return sorted({*trained, *(clip.label for clip in self.split.val)})
 
+    @property
+    def is_speech(self) -> bool:
+        return are_speech(self.split.train)
+
     def provenance(self) -> Provenance:
         heard = self.split.train + self.split.val
         return Provenance(
             trained_on=sorted({clip.corpus for clip in heard}),
             speakers=sorted({clip.voice for clip in heard if clip.speaker}),
-            audio=sorted({clip.fingerprint for clip in heard}),
+            audio=sorted({clip.short_digest for clip in heard}),
+            fingerprints=sorted({clip.fingerprint for clip in heard} - {""}),
             licence="; ".join(self.corpus.licences),
             split=digest_of(self.split.train, self.split.val),
             seed=self.run_seed,
@@ -175,10 +211,6 @@ class CorpusData(LightningDataModule):
         self.smote, self.epoch_windows = model.smote, model.epoch_windows
         self._features.clear()
         self.__dict__.pop("training_set", None)  # it may be another model's
-
-    def fill_cache(self, model: Any) -> None:
-        clips, caches = self.corpus.clips, _caches(model)
-        on_all_cores(lambda clip: [len(cache[clip]) for cache in caches], clips, "Features")
 
     def feature_shapes(self, model: Any) -> list[tuple[int, ...]]:
         """Of one window, from each of the model's front ends."""

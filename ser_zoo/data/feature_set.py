@@ -53,7 +53,8 @@ class FeatureSet:
         self._keys = [(cache.key, clip.audio_digest, clip.text) for clip in clips for cache in caches]
         with _holding:
             counts = np.array([len(_held[key][0]) if key in _held else 0 for key in self._keys], dtype=int)
-        missing = np.flatnonzero(counts == 0).tolist()
+        # In an order of its own, so that processes that need the same features share the work.
+        missing = np.random.default_rng().permutation(np.flatnonzero(counts == 0)).tolist()
         counts[missing] = on_all_cores(self._hold, missing, "Features")
         self.first_windows = np.concatenate([[0], counts.cumsum()])
         self.owners = np.repeat(np.arange(len(self.clips)), counts)

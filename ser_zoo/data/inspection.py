@@ -1,20 +1,31 @@
-"""Listen to every clip once, to find the unusable and the contradictory ones."""
+"""Listen to every clip once, to measure it and to find the unusable ones."""
 
 import hashlib
 import json
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
 
 from ser_zoo import audio
+from ser_zoo.audio import Recording
+from ser_zoo.audio.chunks import excerpts
+from ser_zoo.audio.fingerprint import fingerprint
+from ser_zoo.audio.recording import checked
+from ser_zoo.data import storage
 from ser_zoo.data.clip import Clip, Corpus
-from ser_zoo.errors import AudioError
+from ser_zoo.errors import AudioError, UserError, require
 from ser_zoo.files import cache_folder, write_json
 from ser_zoo.parallel import on_all_cores
 
 MAX_CLIP_SECONDS = 30 * 60
+OVERRUN_SECONDS = 0.5  # a segment's end may be rounded up past the end of its file
+Findings = tuple[float, str, str, list[str]]  # seconds, digest, fingerprint and warnings
 
 
 @dataclass(frozen=True)
@@ -26,64 +37,120 @@ class Totals:
     seconds: float | None = None
 
 
-def audio_digest(recording: audio.Recording) -> str:
+def audio_digest(recording: Recording) -> str:
     digest = hashlib.sha256(str(recording.sample_rate).encode())
     digest.update(recording.samples.data)
     return digest.hexdigest()[:32]
 
 
+def recording_of(clip: Clip) -> Recording:
+    """A segment comes from the cache, since its whole file would have to be decoded for it."""
+    if not clip.is_segment:
+        recording = audio.read(clip.path)
+    elif stored := storage.load(_segment_entry(clip.audio_digest)):
+        recording = Recording(stored["samples"], int(stored["rate"]))
+    else:
+        ((_, found),) = _segments([clip])
+        if isinstance(found, str):
+            raise UserError(f"{clip.path} changed during the run")
+        recording = found
+    require(audio_digest(recording) == clip.audio_digest, f"{clip.path} changed during the run")
+    return recording
+
+
 def inspect(found: Corpus) -> Corpus:
-    """Fill in each clip's duration and digest, and skip those that cannot be read."""
-    corpus = replace(found, clips=[])
-    for clip, result in zip(found.clips, on_all_cores(_inspect, found.clips, "Checking audio"), strict=True):
-        if isinstance(result, Clip):
-            corpus.clips.append(result)
-        else:
-            corpus.skip(clip.path, result)
+    """Fill in each clip's duration, digest and fingerprint, and skip those that cannot be read."""
+    by_file = defaultdict(list)
+    for clip in found.clips:
+        by_file[clip.path, clip.is_segment].append(clip)
+    corpus, incomplete = replace(found, clips=[]), {}
+    for results in on_all_cores(_inspect, list(by_file.values()), "Checking audio", len):
+        for clip, result in results:
+            if isinstance(result, str):
+                corpus.skip(clip.path, result)
+                continue
+            seconds, digest, mark, warnings = result
+            corpus.clips.append(replace(clip, seconds=seconds, audio_digest=digest, fingerprint=mark))
+            if warnings:
+                incomplete[clip.path] = "; ".join(warnings)
+    for path, warning in list(incomplete.items())[:1]:
+        more = f" ({len(incomplete) - 1} more files are incomplete too)" if len(incomplete) > 1 else ""
+        corpus.warnings.append(f"{path}: {warning}{more}")
     return corpus
 
 
 @cache
 def _decoder() -> str:
     """Part of the cache key: another FFmpeg may decode a lossy file to other samples."""
-    return f"audio-1-av{version('av')}"
+    return f"audio-2-av{version('av')}"
 
 
-def _inspect(clip: Clip) -> Clip | str:
+def _segment_entry(digest: str) -> Path:
+    return cache_folder() / "segments" / digest[:2] / f"{digest}.npz"
+
+
+def _inspect(clips: list[Clip]) -> list[tuple[Clip, Findings | str]]:
+    """All of one file's clips, so that it is decoded once."""
     try:
-        with clip.path.open("rb") as file:
+        with clips[0].path.open("rb") as file:
             key = hashlib.file_digest(file, "sha256").hexdigest()[:32]
     except OSError as error:
-        return f"cannot be opened ({error.strerror})"
-    entry = cache_folder() / _decoder() / key[:2] / f"{key}.json"
-    with suppress(OSError, ValueError, TypeError):  # absent or damaged
-        seconds, digest = json.loads(entry.read_bytes())
-        return replace(clip, seconds=float(seconds), audio_digest=digest)
+        return [(clip, f"cannot be opened ({error.strerror})") for clip in clips]
+
+    def entry(clip: Clip) -> Path:
+        times = f"-{clip.start}-{clip.end}" if clip.is_segment else ""
+        return cache_folder() / _decoder() / key[:2] / f"{key}{times}.json"
+
+    results: dict[Clip, Findings | str] = {}
+    for clip in clips:
+        with suppress(OSError, ValueError, TypeError):  # absent or damaged
+            seconds, digest, mark, warnings = json.loads(entry(clip).read_bytes())
+            if not clip.is_segment or _segment_entry(digest).exists():
+                results[clip] = float(seconds), digest, mark, warnings
+    missing = [clip for clip in clips if clip not in results]
     try:
-        recording = audio.read(clip.path, MAX_CLIP_SECONDS)
+        for clip, recording in _segments(missing) if clips[0].is_segment else _whole(missing):
+            if isinstance(recording, str):
+                results[clip] = recording
+                continue
+            digest = audio_digest(recording)
+            results[clip] = recording.seconds, digest, fingerprint(recording), list(recording.warnings)
+            if clip.is_segment:
+                arrays = {"samples": recording.samples, "rate": np.array(recording.sample_rate)}
+                storage.save(_segment_entry(digest), arrays)
+            with storage.writing_to_cache():
+                write_json(entry(clip), results[clip])
     except AudioError as error:
-        return error.reason
-    clip = replace(clip, seconds=recording.seconds, audio_digest=audio_digest(recording))
-    write_json(entry, [clip.seconds, clip.audio_digest])
-    return clip
+        return [(clip, error.reason) for clip in clips]
+    return [(clip, results[clip]) for clip in clips]
 
 
-def without_contradictions(found: Corpus) -> Corpus:
-    """One recording under two labels has no right answer, and under two speakers it would leak."""
-    copies = defaultdict(list)
-    for clip in found.clips:
-        copies[clip.audio_digest].append(clip)
-    corpus = replace(found, clips=[])
-    for group in copies.values():
-        what = "label" if len({clip.label for clip in group}) > 1 else "speaker"
-        if len(examples := {getattr(clip, what): clip for clip in group}) == 1:
-            corpus.clips += group
-            continue
-        for clip in group:
-            other = next(other for value, other in examples.items() if value != getattr(clip, what))
-            corpus.skip(clip.path, f"the same audio as {other.id}, which has another {what}")
-    corpus.clips.sort(key=lambda clip: clip.id)
-    return corpus
+def _whole(clips: list[Clip]) -> Iterator[tuple[Clip, Recording | str]]:
+    return ((clip, audio.read(clip.path, MAX_CLIP_SECONDS)) for clip in clips)
+
+
+def _segments(clips: list[Clip]) -> Iterator[tuple[Clip, Recording | str]]:
+    """Each clip of one file with its samples, or with the reason why they are of no use."""
+    if not clips:
+        return
+    whole, clips = audio.stream(clips[0].path), sorted(clips, key=lambda clip: clip.start)
+    rate, last, spans = whole.sample_rate, whole.clock.time(whole.seconds), []
+    for clip in clips:
+        end = last if clip.end is None else clip.end
+        require(
+            clip.start < last and end <= last + OVERRUN_SECONDS,
+            f"{clip.id} lies past the end of its file, at {last:.2f} s; "
+            "give start and end in seconds or h:mm:ss",
+        )
+        require(
+            end - clip.start <= MAX_CLIP_SECONDS, f"{clip.id} is longer than {MAX_CLIP_SECONDS // 60} minutes"
+        )
+        spans.append((round(whole.clock.moment(clip.start) * rate), round(whole.clock.moment(end) * rate)))
+    for clip, samples in zip(clips, excerpts(whole.passes(rate)(), spans), strict=True):
+        try:
+            yield clip, replace(checked(samples[None], rate, clip.id), warnings=whole.warnings)
+        except AudioError as error:
+            yield clip, f"{clip.id} is {error.reason}"
 
 
 def differences(corpus: Corpus, known: Totals, title: str) -> list[str]:

@@ -7,9 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from ser_zoo.data import cells
 from ser_zoo.data.clip import Clip
 from ser_zoo.data.names import STRAY, clean_name, speaker_key, valid_text
-from ser_zoo.errors import require
+from ser_zoo.errors import UserError, require
 from ser_zoo.tables import is_missing
 
 
@@ -19,9 +20,17 @@ def tidied(found: list[Clip], corpus: str) -> list[Clip]:
     for clip in found:
         name, speaker, label = ("" if is_missing(v) else str(v) for v in (clip.id, clip.speaker, clip.label))
         require(label := clean_name(label), f"{clip.path} has no label")
-        name, speaker = valid_text(name), speaker.strip()
+        name, speaker, split = (
+            valid_text(name),
+            speaker.strip(),
+            cells.split(clip.split) if clip.split else "",
+        )
+        if split is None:
+            raise UserError(f"{clip.path}: its split is {clip.split!r}, not train, val or test")
         clips.append(
-            replace(clip, id=name, path=Path(clip.path), label=label, speaker=speaker, corpus=corpus)
+            replace(
+                clip, id=name, path=Path(clip.path), label=label, speaker=speaker, corpus=corpus, split=split
+            )
         )
     for name, count in Counter(clip.id for clip in clips).most_common(1):
         require(count == 1, f"{count} clips have the id {name}; use each one's path within the corpus")

@@ -2,17 +2,21 @@
 
 import hashlib
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from ser_zoo.data.clip import Clip
+from ser_zoo.data.copies import trained_on
 from ser_zoo.data.names import person, speaker_key
 from ser_zoo.errors import UserError, require
-from ser_zoo.protocols import Protocol, speakers_overlap
+from ser_zoo.protocols import STATED, STATED_OVERLAPPING, speakers_overlap
 from ser_zoo.recognizer.provenance import Provenance
 
 DEFAULT_FOLDS = 5
 HOLDOUT_SHARE = 0.2
+Names = Sequence[str | int]
 
 
 @dataclass(frozen=True)
@@ -27,17 +31,30 @@ class Split:
 
 def speakers_heard(origin: Provenance, clips: Sequence[Clip], protocol: str = "speaker-kfold") -> list[str]:
     """Who among these a model has met: by a clip or, unless the protocol lets speakers overlap, by name."""
-    people, audio = set(map(person, () if speakers_overlap(protocol) else origin.speakers)), set(origin.audio)
-    return sorted({c.speaker or c.id for c in clips if person(c.voice) in people or c.fingerprint in audio})
+    people = set(map(person, () if speakers_overlap(protocol) else origin.speakers))
+    met = zip(clips, trained_on(origin, clips), strict=True)
+    return sorted(
+        {clip.speaker or clip.id for clip, by_audio in met if by_audio or person(clip.voice) in people}
+    )
+
+
+def stated_protocol(clips: Sequence[Clip]) -> str | None:
+    """For clips that say which part they belong to. Unnamed speakers may be on both sides."""
+    if not any(clip.split for clip in clips):
+        return None
+    tested = {clip.speaker for clip in clips if clip.split == "test"}
+    others = {clip.speaker for clip in clips if clip.split != "test"}
+    return STATED_OVERLAPPING if tested & others or "" in tested | others else STATED
 
 
 def make_splits(
     clips: Sequence[Clip],
-    protocol: Protocol = "speaker-kfold",
+    protocol: str = "speaker-kfold",
     seed: int = 0,
     folds: int | None = None,
-    test_speakers: Sequence[Sequence[str | int]] | None = None,
+    test_speakers: Sequence[Names] | None = None,
     val_share: float = 0.15,
+    val_speakers: Names | Sequence[Names] | None = None,
 ) -> list[Split]:
     """Every fold of a protocol.
 
@@ -45,15 +62,17 @@ def make_splits(
     label. A split by speaker looks at neither labels nor audio, so the test clips cannot shape it.
     """
     require(0 < val_share < 1, "--data.val_share must be between 0 and 1")
+    validating = _validating(clips, val_speakers)
+    if protocol in (STATED, STATED_OVERLAPPING):
+        return [_as_stated(clips, seed, val_share, set().union(*validating))]
     require(
         (protocol == "given") == (test_speakers is not None),
         "--data.protocol given and --data.test_speakers (a list of speakers per fold) need each other",
     )
-    if speakers_overlap(protocol):
-        kind, unit_of, strata = "clips", [c.id for c in clips], {c.id: c.label for c in clips}
-    else:
-        require(all(clip.speaker for clip in clips), f"{protocol} needs a speaker for every clip")
-        kind, unit_of, strata = "speakers", [c.speaker for c in clips], {c.speaker: c.sex for c in clips}
+    by_clip = speakers_overlap(protocol)
+    require(not (by_clip and validating), f"{protocol} deals out clips, and takes no --data.val_speakers")
+    require(by_clip or all(clip.speaker for clip in clips), f"{protocol} needs a speaker for every clip")
+    kind, (unit_of, strata) = "clips" if by_clip else "speakers", _units(clips, by_clip)
     least = 2 if protocol == "no-test" else 3
     require(
         len(strata) >= least,
@@ -62,16 +81,72 @@ def make_splits(
     )
 
     units = _shuffled(strata, f"{seed}")
+    never_tested = validating[0] if len(validating) == 1 and protocol != "given" else set()
+    testable = [unit for unit in units if unit not in never_tested]
+    require(testable, "--data.val_speakers leaves nobody to train on")
+    tests = _test_units(testable, protocol, folds, test_speakers or [], kind)
+    require(
+        len(validating) in (0, 1, len(tests)),
+        f"--data.val_speakers takes one list, or one for each of {len(tests)} folds",
+    )
     splits = []
-    for fold, test in enumerate(_test_units(units, protocol, folds, test_speakers or [], kind)):
-        rest = _shuffled({unit: strata[unit] for unit in units if unit not in test}, f"{seed}/{fold}")
+    for fold, test in enumerate(tests):
+        rest = {unit: strata[unit] for unit in units if unit not in test}
         require(len(rest) >= 2, f"fold {fold} leaves fewer than 2 {kind} for training and validation")
-        val = _spread(rest, min(len(rest) - 1, math.ceil(val_share * len(rest))))
-        split = Split([], [], [])
-        for clip, unit in zip(clips, unit_of, strict=True):
-            (split.test if unit in test else split.val if unit in val else split.train).append(clip)
-        splits.append(split)
+        val = validating[fold % len(validating)] if validating else _drawn(rest, f"{seed}/{fold}", val_share)
+        parts = ["test" if unit in test else "val" if unit in val else "train" for unit in unit_of]
+        splits.append(_gathered(clips, parts, val & test))
     return splits
+
+
+def _units(clips: Sequence[Clip], by_clip: bool) -> tuple[list[str], dict[str, str]]:
+    """Each clip's unit, and each unit's stratum. A copy goes wherever its original goes."""
+    if by_clip:
+        units = [clip.copy_of or clip.id for clip in clips]
+        return units, {unit: clip.label for unit, clip in zip(units, clips, strict=True)}
+    return [clip.speaker for clip in clips], {clip.speaker: clip.sex for clip in clips}
+
+
+def _drawn(strata: dict[str, str], salt: str, share: float) -> set[str]:
+    return _spread(_shuffled(strata, salt), min(len(strata) - 1, math.ceil(share * len(strata))))
+
+
+def _gathered(clips: Sequence[Clip], parts: list[str], tested_too: set[str]) -> Split:
+    require(not tested_too, f"--data.val_speakers names {', '.join(sorted(tested_too))}, who is also tested")
+    split = Split([], [], [])
+    for clip, part in zip(clips, parts, strict=True):
+        split.parts()[part].append(clip)
+    require(split.train, "no clip is left to train on; check the split and --data.val_speakers")
+    return split
+
+
+def _as_stated(clips: Sequence[Clip], seed: int, val_share: float, validating: set[str]) -> Split:
+    """Clips that state no part, as those of another corpus in a pool, train."""
+    parts = ["val" if clip.speaker in validating else clip.split or "train" for clip in clips]
+    if "val" not in parts:
+        training = [clip for clip in clips if clip.split != "test"]
+        by_clip = len(speakers := {clip.speaker for clip in training}) < 2 or "" in speakers
+        val = _drawn(_units(training, by_clip)[1], f"{seed}/0", val_share) if training else set()
+        units = zip(parts, _units(clips, by_clip)[0], strict=True)
+        parts = ["val" if part == "train" and unit in val else part for part, unit in units]
+    split = _gathered(clips, parts, validating & {clip.speaker for clip in clips if clip.split == "test"})
+    require(split.val, "the split leaves no clip for validation; mark some as val")
+    return split
+
+
+def _validating(clips: Sequence[Clip], given: Any) -> list[set[str]]:
+    """No list, one for all folds, or one for each."""
+    lists = given if given and isinstance(given[0], list) else [given] if given else []
+    speakers = {clip.speaker for clip in clips}
+    return [_named(speakers, names, "val_speakers") for names in lists]
+
+
+def _named(speakers: Collection[str], names: Names, option: str) -> set[str]:
+    known = {speaker_key(speaker): speaker for speaker in speakers}
+    require(names, f"--data.{option} needs at least one speaker in each fold")
+    for key in map(speaker_key, names):
+        require(key in known, f"--data.{option}: no speaker {key}; there are {', '.join(sorted(speakers))}")
+    return {known[speaker_key(name)] for name in names}
 
 
 def _shuffled(strata: dict[str, str], salt: str) -> list[str]:
@@ -87,7 +162,7 @@ def _spread(units: list[str], count: int) -> set[str]:
 
 
 def _test_units(
-    units: list[str], protocol: Protocol, folds: int | None, given: Sequence[Sequence[str | int]], kind: str
+    units: list[str], protocol: str, folds: int | None, given: Sequence[Names], kind: str
 ) -> list[set[str]]:
     match protocol:
         case "no-test":
@@ -107,13 +182,8 @@ def _test_units(
     raise UserError(f"--data.protocol {protocol} is not a protocol")
 
 
-def _given(speakers: list[str], given: Sequence[Sequence[str | int]]) -> list[set[str]]:
-    known = {speaker_key(speaker): speaker for speaker in speakers}
-    require(given and all(given), "--data.test_speakers needs at least one speaker in each fold")
-    named = [speaker_key(name) for fold in given for name in fold]
-    for key in named:
-        require(
-            key in known, f"--data.test_speakers: no speaker {key}; there are {', '.join(sorted(speakers))}"
-        )
-        require(named.count(key) == 1, f"--data.test_speakers names {key} twice; a clip is tested only once")
-    return [{known[speaker_key(name)] for name in fold} for fold in given]
+def _given(speakers: list[str], given: Sequence[Names]) -> list[set[str]]:
+    folds = [_named(speakers, names, "test_speakers") for names in given or [[]]]
+    for key, count in Counter(speaker_key(name) for names in given for name in names).most_common(1):
+        require(count == 1, f"--data.test_speakers names {key} twice; a clip is tested only once")
+    return folds

@@ -60,6 +60,7 @@ def crossval(
         for seed in range(data.run_seed, data.run_seed + seeds)
         for fold, split in enumerate(data.splits(seed))
     }
+    require(all(split.test for split in splits.values()), "the split marks no clip as test; use `fit`")
     require(0 <= (spread.task or 0) < len(splits), f"--task must be from 0 to {len(splits) - 1} here")
     plan = Plan(experiment, splits)
     plan.announce()
@@ -94,8 +95,6 @@ def crossval(
 
 def _run_folds(work: Callable[[Key], None], keys: list[Key], plan: Plan, run: Run, spread: Spread) -> None:
     data = plan.experiment.datamodule
-    if spread.shares_out and not search.candidates(plan.experiment):
-        data.fill_cache(plan.experiment.model)  # or else every worker would compute the same features
     for done, (seed, fold) in enumerate(spread.run(work, keys), 1):
         uar = percent(run.fold(seed, fold).metrics["uar"])
         notice(f"Seed {seed}, fold {fold}: UAR {uar}, {describe(data.protocol)}; {done} of {len(keys)} done")

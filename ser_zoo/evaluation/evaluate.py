@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import torch
 
-from ser_zoo import audio
 from ser_zoo.data import CorpusData
+from ser_zoo.data.cache import FeatureCache
 from ser_zoo.data.clip import Clip
-from ser_zoo.data.feature_set import FeatureSet, features_held
+from ser_zoo.data.inspection import recording_of
 from ser_zoo.data.splits import speakers_heard
 from ser_zoo.errors import require
 from ser_zoo.evaluation import recipes, wording
@@ -21,11 +22,13 @@ from ser_zoo.evaluation.conditions import Conditions
 from ser_zoo.evaluation.experiment import corpus_from
 from ser_zoo.evaluation.metrics import Outcomes, interval, join_predictions, predictions_table
 from ser_zoo.evaluation.run import Run
+from ser_zoo.inference.results import Prediction, prediction_from
 from ser_zoo.labels import counterparts
 from ser_zoo.parallel import on_all_cores
 from ser_zoo.progress import notice
 from ser_zoo.recognizer import model_file, registry
 from ser_zoo.recognizer.recognizer import Recognizer, check_enrolment
+from ser_zoo.tables import printable
 
 
 @dataclass
@@ -46,6 +49,7 @@ def on_corpus(model: Path, data: CorpusData, seed: int = 0, fold: int = 0) -> Ta
     """Keep the shared labels, and the speakers whom the model has met neither by name nor by a clip."""
     recognizer, corpus = model_file.load(model), data.corpus
     heard = set(speakers_heard(recognizer.provenance, corpus.clips))
+    corpus = replace(corpus, clips=[clip for clip in corpus.clips if clip.split == "test"] or corpus.clips)
     as_known = counterparts(list(corpus.label_counts), recognizer.labels)
     shared = [label for label in recognizer.labels if label in as_known.values()]
     require(
@@ -94,9 +98,11 @@ def plan(source: str | None, corpus: str | None, options: Sequence[str] = ()) ->
         data = corpus_from([recipes.as_argument({"data": run.settings["data"]}), *options])
         return on_test_folds(run, data), wording.conditions(run.metrics)
     data = corpus_from(recipes.expand(["--data", corpus, *options]))
-    data.protocol = "random-holdout"  # nothing is trained, so a manifest need not name its speakers
-    for warning in data.corpus.warnings:
-        notice(f"Warning: {warning}")
+    data.asked_protocol = "random-holdout"  # nothing is trained, so a manifest need not name its speakers
+    for remark in data.corpus.remarks:
+        notice(printable(remark))
+    if tested := [clip for clip in data.corpus.clips if clip.split == "test"]:
+        notice(f"Scoring the {len(tested)} clips marked as test; --data.use_split false scores them all")
     if is_run and not Run(Path(source or "")).model.exists():
         tasks = [on_corpus(part.model, data, *key) for key, part in Run.open(source or "").folds.items()]
     else:
@@ -106,10 +112,12 @@ def plan(source: str | None, corpus: str | None, options: Sequence[str] = ()) ->
     return tasks, protocol + (", synthetic voices" if data.corpus.is_synthetic else "")
 
 
-def _degraded(clip: Clip, recognizer: Recognizer, under: Conditions) -> list[list[float]]:
-    speech = audio.read(clip.path)
-    results = recognizer.predict_recordings((degrade(speech) for degrade in under.values()), text=clip.text)
-    return [list(result.probabilities.values()) for result in results if result]
+def _degraded(clip: Clip, recognizer: Recognizer, under: Conditions) -> list[Prediction | None]:
+    speech = recording_of(clip)
+    return [
+        recognizer.predict_recordings([degrade(speech)], recognizer.needs_speech, clip.text)[0]
+        for degrade in under.values()
+    ]
 
 
 def _set_aside(clips: list[Clip], count: int) -> dict[str, tuple[list[Clip], list[Clip]]]:
@@ -127,16 +135,39 @@ def _set_aside(clips: list[Clip], count: int) -> dict[str, tuple[list[Clip], lis
     return parts
 
 
-def _clean(recognizer: Recognizer, clips: list[Clip]) -> list[list[float]]:
-    return recognizer.probabilities(FeatureSet.for_scoring(recognizer, clips).batches()).tolist()
+def _cache(recognizer: Recognizer) -> FeatureCache:
+    return FeatureCache(recognizer.framing, recognizer.front_ends, only_speech=recognizer.needs_speech)
+
+
+def _clean(recognizer: Recognizer, clips: list[Clip]) -> list[Prediction | None]:
+    """What `predict` gives, from cached features."""
+    cache = _cache(recognizer)
+
+    def label(clip: Clip) -> Prediction | None:
+        features, places = cache.with_places(clip)
+        if not places:
+            return None
+        rows = recognizer.window_probabilities(list(map(torch.from_numpy, features)))
+        return prediction_from(places, rows, recognizer.labels, recognizer.framing)
+
+    return on_all_cores(label, clips, "Scoring")
 
 
 def _enrolled(recognizer: Recognizer, enrolling: list[Clip]) -> Recognizer:
-    voice = FeatureSet.for_scoring(recognizer, enrolling).whole_clips(range(len(enrolling)))
-    return recognizer.normalised_to(voice.inputs)
+    voice = [features for features, places in map(_cache(recognizer).with_places, enrolling) if places]
+    require(voice, f"no speech was found in the clips that would enrol {enrolling[0].speaker}")
+    return recognizer.normalised_to(
+        [torch.from_numpy(np.concatenate(column)) for column in zip(*voice, strict=True)]
+    )
 
 
-@features_held()
+def _among(labels: list[str], result: Prediction | None) -> list[float]:
+    if result is None:
+        return [0.0] * len(labels)
+    shared = np.array([result.probabilities[label] for label in labels]) + 1e-30
+    return (shared / shared.sum()).tolist()
+
+
 def predict(tasks: Sequence[Task], under: Conditions, enrol: int = 0) -> pd.DataFrame:
     """A predictions table with a `condition` column. Clips that enrol a speaker are scored under none."""
     parts = []
@@ -156,9 +187,8 @@ def predict(tasks: Sequence[Task], under: Conditions, enrol: int = 0) -> pd.Data
             heard = on_all_cores(hear, clips, f"Model {number}/{len(tasks)}")
             found |= zip(under, zip(*heard, strict=True), strict=True)
         labels = task.labels or recognizer.labels
-        for name, rows in found.items():
-            shared = np.array(rows)[:, list(map(recognizer.labels.index, labels))] + 1e-30
-            chances = (shared / shared.sum(axis=1, keepdims=True)).tolist()
+        for name, results in found.items():
+            chances = [_among(labels, result) for result in results]
             parts.append(
                 predictions_table(clips, labels, chances, task.seed, task.fold).assign(condition=name)
             )
@@ -171,5 +201,6 @@ def scores(predictions: pd.DataFrame, protocol: str) -> list[dict[str, Any]]:
         outcomes = Outcomes(part)
         low, high = interval(outcomes.resampled()["uar"]) or (None, None)
         counts = {"condition": name, "protocol": protocol, "clips": part["id"].nunique()}
+        counts["refused"] = int(outcomes.refused.sum())
         rows.append(counts | outcomes.scores() | {"low": low, "high": high})
     return rows

@@ -19,6 +19,7 @@ from ser_zoo.data.splits import Split, speakers_heard
 from ser_zoo.errors import UserError, require
 from ser_zoo.evaluation import recipes
 from ser_zoo.evaluation.callbacks import SafeCheckpointIO, TrainingProgress
+from ser_zoo.evaluation.device import announce_device, usable_device
 from ser_zoo.evaluation.nulls import dump, with_empty_settings_filled
 from ser_zoo.evaluation.settings import with_absolute_paths
 from ser_zoo.models import EmotionModel
@@ -178,6 +179,7 @@ class Experiment(LightningCLI):
         overrides["use_distributed_sampler"] = False  # it would repeat clips; the DataModule deals them out
         if self.command in ("validate", "test"):  # a config may come from a fit on several devices
             overrides |= dict(devices=1, num_nodes=1, strategy="auto")
+        overrides |= usable_device(options.accelerator)
         if options.devices == 1 and options.num_nodes == 1 and not options.plugins:
             # The tasks of a job array are not ranks of one fit.
             overrides["plugins"] = [LightningEnvironment()]
@@ -202,6 +204,9 @@ class Experiment(LightningCLI):
 
     def _add_configure_optimizers_method_to_model(self, subcommand: str | None) -> None:
         """Put off until `build`: there are no parameters for --optimizer before the labels are known."""
+
+    def announce_device(self) -> None:
+        announce_device(self.trainer, self.config.trainer.accelerator)
 
     def starting_point(self, splits: Iterable[Split]) -> Recognizer:
         """The model of --init, unless it has heard a test speaker of these splits."""

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 SCORES = (*HEADLINE, "calibration_error")
 CALIBRATION_BINS = 10
 RESAMPLES = 2_000
+LEAST_UNITS = 5  # speakers or clips; resampling fewer gives an interval that is far too narrow
 
 
 def predictions_table(
@@ -25,9 +26,10 @@ def predictions_table(
     seed: int,
     fold: int,
 ) -> pd.DataFrame:
+    """A clip that was refused has no probability for any label, and an empty prediction."""
     chances = np.reshape(probabilities, (len(clips), len(labels)))
     rows = [
-        (clip.id, clip.speaker, seed, fold, clip.label, labels[best], *row)
+        (clip.id, clip.speaker, seed, fold, clip.label, labels[best] if any(row) else "", *row)
         for clip, best, row in zip(clips, chances.argmax(axis=1), chances.round(8).tolist(), strict=True)
     ]
     columns = ["id", "speaker", "seed", "fold", "label", "predicted", *(f"p_{label}" for label in labels)]
@@ -53,7 +55,8 @@ class Outcomes:
         index = pd.Index(self.labels)
         self.true = index.get_indexer(pd.Index(predictions["label"]))
         predicted = index.get_indexer(pd.Index(predictions["predicted"]))
-        self.cells = self.true * len(self.labels) + predicted
+        self.refused = predicted < 0
+        self.cells = self.true * len(self.labels) + np.maximum(predicted, 0)
         confidence = self.probabilities.max(axis=1)
         self.bins = np.minimum(confidence * CALIBRATION_BINS, CALIBRATION_BINS - 1).astype(int)
         self.overconfidence = confidence - (self.true == predicted)
@@ -62,18 +65,22 @@ class Outcomes:
         self.units = pd.factorize(predictions["speaker" if self.unit == "speakers" else "id"], sort=True)[0]
 
     def confusion(self, weights: NDArray[Any] | None = None) -> NDArray[Any]:
-        size = len(self.labels)
-        return np.bincount(self.cells, weights, size * size).reshape(size, size)
+        """Of the clips that got a label."""
+        size, answered = len(self.labels), ~self.refused
+        counted = None if weights is None else weights[answered]
+        return np.bincount(self.cells[answered], counted, size * size).reshape(size, size)
 
     def scores(self, weights: NDArray[Any] | None = None) -> dict[str, float]:
         weights = np.ones(len(self.cells)) if weights is None else weights
-        calibration = np.abs(np.bincount(self.bins, self.overconfidence * weights)).sum() / weights.sum()
-        return headline(self.confusion(weights)) | {"calibration_error": float(calibration)}
+        missed = np.bincount(self.true[self.refused], weights[self.refused], len(self.labels))
+        gaps = np.bincount(self.bins, self.overconfidence * weights)
+        calibration = np.abs(gaps).sum() / (weights.sum() - missed.sum() or 1)
+        return headline(self.confusion(weights), missed) | {"calibration_error": float(calibration)}
 
     def resampled(self) -> pd.DataFrame:
         """The scores of each bootstrap sample. Runs on the same clips draw the same samples."""
         count, random = self.units.max() + 1, np.random.default_rng(0)
-        if count < 2:
+        if count < LEAST_UNITS:
             return pd.DataFrame(columns=list(SCORES), dtype=float)
         draws = (np.bincount(random.integers(count, size=count), minlength=count) for _ in range(RESAMPLES))
         return pd.DataFrame([self.scores(times[self.units]) for times in draws])

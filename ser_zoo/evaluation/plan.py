@@ -38,6 +38,7 @@ class Plan:
 
     def announce(self) -> None:
         corpus = self.experiment.datamodule.corpus
+        self.experiment.announce_device()
         notice(
             f"{len(corpus.clips)} clips, {len(corpus.speakers)} speakers, {len(corpus.label_counts)} labels"
         )
@@ -45,8 +46,10 @@ class Plan:
             notice(f"Skipped {skipped.path}: {skipped.reason}")
         if len(corpus.skipped) > 3:
             notice(f"Skipped {len(corpus.skipped) - 3} more; `ser-zoo data` lists them all")
-        for warning in corpus.warnings:
-            notice(f"Warning: {warning}")
+        for remark in corpus.remarks:
+            notice(printable(remark))
+        if (data := self.experiment.datamodule).protocol != data.asked_protocol:
+            notice("Following the corpus's own split; to deal out another, give --data.protocol")
         if init := self.experiment.config.init:
             known = registry.read_description(registry.locate(init))["labels"]
             if new := sorted(corpus.label_counts.keys() - counterparts([*corpus.label_counts], known).keys()):

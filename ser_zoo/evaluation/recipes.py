@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,14 @@ import yaml
 
 from ser_zoo.data import corpus_class
 from ser_zoo.errors import UserError, require
+from ser_zoo.evaluation.settings import flatten
 from ser_zoo.files import bundled
 from ser_zoo.recognizer import registry
 
 # All that a recipe's data section says about any corpus, as opposed to its own.
 PORTABLE_DATA_OPTIONS = {"protocol", "folds", "fold", "val_share", "seed", "batch_size"}
 SECTIONS = ("model", "data", "trainer", "class_path", "init_args")
-LISTS_OF_NAMES = ("--data.speakers", "--data.test_speakers", "--data.labels")
+LISTS_OF_NAMES = ("--data.speakers", "--data.test_speakers", "--data.val_speakers", "--data.labels")
 # Options that say where a run goes, not what it is. They stay out of its config.yaml.
 DESTINATIONS = ("out", "wandb", "ckpt_path", "seeds", "jobs", "ray", "task")
 
@@ -133,10 +135,13 @@ def expand(arguments: Sequence[str]) -> list[str]:
         rest = [*as_options(chosen | {"grid": None}), *rest]
     for recipe in recipes:
         if corpus and isinstance(data := recipe.get("data"), dict):
-            given = data.get("init_args", data) or {}
-            portable = {name: value for name, value in given.items() if name in PORTABLE_DATA_OPTIONS}
+            options = data.get("init_args", data) or {}
+            portable = {name: value for name, value in options.items() if name in PORTABLE_DATA_OPTIONS}
             recipe["data"] = {"class_path": "ser_zoo.data.CorpusData", "init_args": portable}
-    _settle_grid(recipes, {argument.partition("=")[0].replace(".init_args", "") for argument in rest})
+    given = _given_as_options(rest)
+    if "data.protocol" in given and "data.use_split" not in given:  # it wins over a stated split too
+        rest.append("--data.use_split=false")
+    _settle_grid(recipes, given)
     return [*map(as_argument, recipes), *corpus, *rest]
 
 
@@ -154,9 +159,24 @@ def _names(option: str, value: str) -> str:
     return json.dumps(names, ensure_ascii=False)
 
 
+def _given_as_options(arguments: Sequence[str]) -> set[str]:
+    """The names of the settings, those inside a value such as --model.svm '{c: 3}' included."""
+    names: set[str] = set()
+    for argument, following in zip(arguments, [*arguments[1:], ""], strict=False):
+        if argument.startswith("--"):
+            name, equals, value = argument[2:].replace(".init_args", "").partition("=")
+            names.add(name)
+            with suppress(yaml.YAMLError):
+                names |= flatten({name: yaml.safe_load(value if equals else following)}).keys()
+    return names
+
+
 def _settle_grid(recipes: list[dict[str, Any]], options: set[str]) -> None:
-    """A trial and a patience suit only the grid they came with; a setting given as an option is fixed."""
-    replaced = "--grid" in options
+    """A setting that is given after a grid, in a config or as an option, is fixed, and leaves that grid.
+
+    A trial and a patience suit only the grid that they came with.
+    """
+    fixed, replaced = set(options), "grid" in options
     for recipe in reversed(recipes):
         if replaced:
             recipe.pop("grid_trial", None)
@@ -165,5 +185,6 @@ def _settle_grid(recipes: list[dict[str, Any]], options: set[str]) -> None:
         grids = recipe.get("grid")
         for grid in grids if isinstance(grids, list) else [grids]:
             if isinstance(grid, dict):
-                for name in [name for name in grid if f"--{name}" in options]:
+                for name in [name for name in grid if str(name).replace(".init_args", "") in fixed]:
                     del grid[name]
+        fixed |= {name.replace(".init_args", "") for name in flatten(recipe)}

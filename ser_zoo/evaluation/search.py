@@ -89,3 +89,5 @@ def search(experiment: Experiment, run: Run, logger: Logger | None = None) -> No
 def _train_candidate(experiment: Experiment, run: Run, logger: Logger | None = None) -> None:
     experiment.build()
     train(experiment, run, logger=logger)
+    for front_end in experiment.model.front_ends:  # the next candidate may need another encoder
+        front_end.release()

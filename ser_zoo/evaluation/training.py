@@ -122,6 +122,7 @@ def score_checkpoint(experiment: Experiment, path: Path, part: str) -> dict[str,
             f"{path} was trained on {', '.join(heard[:8])}, so this score would leak.\n"
             "Use the run's own config.yaml, or `ser-zoo evaluate`, which leaves such speakers out.",
         )
+    experiment.announce_device()
     experiment.model.adopt(recognizer)
     loop = experiment.trainer.validate if part == "val" else experiment.trainer.test
     with redirect_stdout(sys.stderr):

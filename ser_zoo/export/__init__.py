@@ -24,7 +24,9 @@ def export(recognizer: Recognizer, path: Path) -> None:
     from ser_zoo.export.framing import around
     from ser_zoo.export.window import window_graph
 
-    model = around(window_graph(recognizer), recognizer.framing, len(recognizer.labels))
+    model = around(
+        window_graph(recognizer), recognizer.framing, len(recognizer.labels), recognizer.needs_speech
+    )
     model.producer_name, model.producer_version = "ser-zoo", __version__
     about = {"labels": json.dumps(recognizer.labels), "sample_rate": str(recognizer.framing.sample_rate)}
     onnx.helper.set_model_props(model, about | {"licence": recognizer.provenance.licence})

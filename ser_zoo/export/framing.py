@@ -10,7 +10,7 @@ from ser_zoo.audio.framing import TARGET_RMS
 from ser_zoo.export.window import OPSET
 
 TRIM = """
-    sounding = NonZero (waveform)
+    sounding = NonZero (speech)
     first_sound = ReduceMin (sounding, one)
     last_sound = ReduceMax (sounding, one)
     first = Reshape (first_sound, one)
@@ -20,7 +20,7 @@ TRIM = """
     block_count = Div (span_length, block)
     whole_blocks = Mul (block_count, block)
     until = Add (first, whole_blocks)
-    core = Slice (waveform, first, until)
+    core = Slice (speech, first, until)
     block_shape = Concat <axis = 0> (block_count, block)
     blocks = Reshape (core, block_shape)
 
@@ -80,6 +80,63 @@ TRIM = """
     sound = Reshape (kept, minus_one)
 """
 
+# As `Framing.as_in_training`:
+CENTRES = dict(
+    anchor="speech = Identity (waveform)",
+    count="""
+    real_length = Cast <to = 11> (length)
+    real_window = Cast <to = 11> (window_length)
+    ratio = Div (real_length, real_window)
+    rounded = Round (ratio)
+    nearest = Cast <to = 7> (rounded)
+    parts = Max (nearest, one)
+    part_size = Div (length, parts)
+    longer_parts = Mod (length, parts)
+""",
+    place="""
+    both = Concat <axis = 0> (numbers, next_number)
+    even = Mul (both, part_size)
+    extra = Min (both, longer_parts)
+    bounds = Add (even, extra)
+    part_start, part_stop = Split <num_outputs = 2> (bounds)
+    part_length = Sub (part_stop, part_start)
+    surplus = Sub (part_length, window_length)
+    half = Div (surplus, two)
+    inset = Max (half, zero)
+    start = Add (part_start, inset)
+    full_stop = Add (start, window_length)
+    stop = Min (part_stop, full_stop)
+""",
+)
+# As `Framing.covering`, on one stretch of speech:
+COVERING = dict(
+    anchor="""
+    magnitudes = Abs (waveform)
+    peak_place = ArgMax (magnitudes)
+    skipped = Mod (peak_place, block)
+    all_samples = Shape (waveform)
+    block_starts = Slice (waveform, skipped, all_samples, zero, block)
+    sounding_starts = NonZero (block_starts)
+    silent_blocks = ReduceMin <keepdims = 0> (sounding_starts, one)
+    silent_samples = Mul (silent_blocks, block)
+    anchor = Add (skipped, silent_samples)
+    speech = Slice (waveform, anchor, all_samples)
+""",
+    count="""
+    last_sample = Sub (length, one)
+    later_parts = Div (last_sample, window_length)
+    parts = Add (later_parts, one)
+    steps = Max (later_parts, one)
+    surplus = Sub (length, window_length)
+    spare = Max (surplus, zero)
+""",
+    place="""
+    advance = Mul (numbers, spare)
+    start = Div (advance, steps)
+    stop = Add (start, window_length)
+""",
+)
+
 GRAPH = """
 <ir_version: 10, opset_import: ["" : {opset}]>
 recognizer (float[samples] waveform) => (float[{classes}] probabilities)
@@ -92,34 +149,17 @@ recognizer (float[samples] waveform) => (float[{classes}] probabilities)
     float target_level = {{{target_level:e}}}, float least_level = {{1e-12}}
 >
 {{
+    {anchor}
     {trim}
     length = Shape (sound)
-    real_length = Cast <to = 11> (length)
-    real_window = Cast <to = 11> (window_length)
-    ratio = Div (real_length, real_window)
-    rounded = Round (ratio)
-    nearest = Cast <to = 7> (rounded)
-    parts = Max (nearest, one)
-    part_size = Div (length, parts)
-    longer_parts = Mod (length, parts)
+    {count}
     trips = Squeeze (parts)
     each, powers = Loop (trips, "") <body = part (int64 number, bool go)
         => (bool on, float[{classes}] p, float v) {{
         on = Identity (go)
         next_number = Add (number, one)
         numbers = Sub (next_number, one)
-        both = Concat <axis = 0> (numbers, next_number)
-        even = Mul (both, part_size)
-        extra = Min (both, longer_parts)
-        bounds = Add (even, extra)
-        part_start, part_stop = Split <num_outputs = 2> (bounds)
-        part_length = Sub (part_stop, part_start)
-        surplus = Sub (part_length, window_length)
-        half = Div (surplus, two)
-        inset = Max (half, zero)
-        start = Add (part_start, inset)
-        full_stop = Add (start, window_length)
-        stop = Min (part_stop, full_stop)
+        {place}
         raw = Slice (sound, start, stop)
         offset = ReduceMean (raw)
         centred = Sub (raw, offset)
@@ -141,11 +181,12 @@ recognizer (float[samples] waveform) => (float[{classes}] probabilities)
 """
 
 
-def around(window: onnx.ModelProto, framing: Framing, classes: int) -> Any:
+def around(window: onnx.ModelProto, framing: Framing, classes: int, of_speech: bool) -> Any:
     """A model that runs `window` on each window of its input."""
     inner = compose.add_prefix_graph(window.graph, "window_", inplace=True)
     model = parser.parse_model(
         GRAPH.format(
+            **(COVERING if of_speech else CENTRES),
             opset=OPSET,
             classes=classes,
             framing=framing,
@@ -153,7 +194,7 @@ def around(window: onnx.ModelProto, framing: Framing, classes: int) -> Any:
             block=round(silence.BLOCK_SECONDS * framing.sample_rate),
             audible_share=10 ** (-silence.SILENCE_DB / 10),
             target_level=TARGET_RMS,
-            trim=TRIM if framing.trim else "sound = Identity (waveform)",
+            trim=TRIM if framing.trim else "sound = Identity (speech)",
             heard="levelled" if framing.level else "raw",
             window_input=inner.input[0].name,
             window_output=inner.output[0].name,

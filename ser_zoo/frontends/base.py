@@ -26,6 +26,9 @@ class FrontEnd(ABC):
     def check(self, framing: Framing) -> None:  # noqa: B027
         """Refuse a framing that cannot be worked with, or a missing extra, before any work is done."""
 
+    def release(self) -> None:  # noqa: B027
+        """Free any large weights. They are loaded again when they are needed."""
+
     def versions(self) -> list[object]:
         """What decides the features, besides the fields."""
         return [self.version, *map(metadata.version, self.libraries)]

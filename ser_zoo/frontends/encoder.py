@@ -49,6 +49,9 @@ class SpeechEncoder(FrontEnd):
     def encoder(self) -> PooledEncoder:
         return _encoder(self.repository, self.revision, self.first_layer, self.last_layer, self.neurons)
 
+    def release(self) -> None:
+        _encoder.forget()
+
     def check(self, framing: Framing) -> None:
         require(
             framing.sample_rate == SAMPLE_RATE and framing.seconds <= MAX_SECONDS,

@@ -32,6 +32,9 @@ class FrozenVgg(FrontEnd):
     def trunk(self) -> VggTrunk:
         return _trunk(self.pool, self.repository, self.revision)
 
+    def release(self) -> None:
+        _trunk.forget()
+
     def versions(self) -> list[object]:
         return [*super().versions(), *self.image.versions()]
 

@@ -67,7 +67,8 @@ class EmotionModel(LightningModule):
         network, provenance = self.build_network(len(data.classes)), data.provenance()
         for front_end in self.front_ends:
             provenance.add_licence(front_end.licence)
-        self.adopt(Recognizer(self.family, self.framing, self.front_ends, network, data.classes, provenance))
+        parts = self.family, self.framing, self.front_ends, network, data.classes, provenance
+        self.adopt(Recognizer(*parts, needs_speech=data.is_speech))
         check_storable(self.recognizer)
 
     def vector_size(self) -> int:

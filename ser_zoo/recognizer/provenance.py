@@ -10,10 +10,11 @@ class Provenance:
 
     trained_on: list[str]
     speakers: list[str]  # as corpus/speaker
-    audio: list[str]  # fingerprints of the clips
+    audio: list[str]  # digests of the clips' samples
     licence: str
     split: str  # a digest of the training and validation clips
     seed: int
+    fingerprints: list[str] = field(default_factory=list)  # of the clips, to recognise lossy copies too
     validation: dict[str, float] = field(default_factory=dict)  # scores before any refit on those clips
     refitted: bool = False  # whether it was then fitted on the validation clips too
     chosen: dict[str, Any] = field(default_factory=dict)  # the settings that a search chose
@@ -27,4 +28,5 @@ class Provenance:
         self.trained_on = sorted({*self.trained_on, *source.trained_on})
         self.speakers = sorted({*self.speakers, *source.speakers})
         self.audio = sorted({*self.audio, *source.audio})
+        self.fingerprints = sorted({*self.fingerprints, *source.fingerprints})
         self.add_licence(source.licence)

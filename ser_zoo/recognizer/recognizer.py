@@ -1,20 +1,20 @@
 """The one path from audio to probabilities, for training, evaluation and prediction alike."""
 
 import copy
-import os
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, compress, islice
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from ser_zoo import audio
-from ser_zoo.audio import AnyRecording, Framing, Recording, Waveform, speech
-from ser_zoo.audio.chunks import excerpts
+from ser_zoo.audio import AnyRecording, Framing, Waveform
+from ser_zoo.audio.source import name_of
 from ser_zoo.errors import AlignmentError, AudioError, require
 from ser_zoo.frontends import FrontEnd
+from ser_zoo.inference.results import NO_SPEECH, Prediction, Segment, prediction_from
+from ser_zoo.inference.sources import opened, several
+from ser_zoo.inference.windows import Place, windows_of
 from ser_zoo.networks.base import Network
 from ser_zoo.networks.scaler import Scaler
 from ser_zoo.parallel import on_all_cores
@@ -22,10 +22,8 @@ from ser_zoo.recognizer.provenance import Provenance
 
 SECONDS_AT_ONCE = 16  # of audio in one pass through the model, which bounds its memory
 FILES_AT_ONCE = 8
-SEGMENT_SECONDS = 8  # the longest stretch of a timeline
 ENROLMENT_DOUBT = 4  # with this many clips, a voice's measured offset is trusted by half
 LEAST_ENROLMENT = 4
-NO_SPEECH = "no speech was found in it"
 
 
 class Batch(NamedTuple):
@@ -37,20 +35,6 @@ class Batch(NamedTuple):
         return Batch(
             tuple(x.to(device) for x in self.inputs), self.owners.to(device), self.targets.to(device)
         )
-
-
-@dataclass(frozen=True)
-class Prediction:
-    label: str
-    probabilities: dict[str, float]
-
-
-@dataclass(frozen=True)
-class Segment:
-    start: float  # in seconds
-    end: float
-    label: str
-    probabilities: dict[str, float]
 
 
 class Recognizer(nn.Module):
@@ -78,7 +62,7 @@ class Recognizer(nn.Module):
         self.network = network
         self.labels = list(labels)
         self.provenance = provenance
-        self.needs_speech = needs_speech  # whether only windows with speech in them are labelled
+        self.needs_speech = needs_speech  # whether it hears only the speech in a recording
         self.register_buffer("temperature", torch.ones(()))
 
     def scale(self, inputs: Sequence[Tensor]) -> list[Tensor]:
@@ -117,77 +101,66 @@ class Recognizer(nn.Module):
         return tuple(torch.from_numpy(front_end(windows, self.framing)) for front_end in self.front_ends)
 
     def predict(self, source: Any, sample_rate: float | None = None, text: str = "") -> Prediction:
-        """Label a file, or an array of samples at `sample_rate`. Unusable audio raises `AudioError`.
+        """Label a path, bytes, an open file, or an array of samples at `sample_rate`.
 
-        Only a model that cuts clips into words needs their `text`.
+        Unusable audio raises `AudioError`. Only a model that cuts clips into words needs their `text`.
         """
-        (result,) = self.predict_recordings([_open(source, sample_rate)], self.needs_speech, text)
+        (result,) = self.predict_recordings([opened(source, sample_rate)], self.needs_speech, text)
         if result is None:
-            raise AudioError(_name(source), NO_SPEECH)
+            raise AudioError(name_of(source), NO_SPEECH)
         return result
 
     def predict_many(
-        self, sources: Sequence[Any], sample_rate: float | None = None, text: str = ""
+        self, sources: Iterable[Any], sample_rate: float | None = None, text: str = ""
     ) -> list[Prediction | AudioError]:
         """In batches, on every core. A recording that cannot be labelled gets its error in its place."""
 
         def label(group: Sequence[Any]) -> list[Prediction | AudioError]:
-            opened: dict[int, AnyRecording] = {}
-            errors = {place: AudioError(_name(source), NO_SPEECH) for place, source in enumerate(group)}
+            recordings: dict[int, AnyRecording] = {}
+            errors = {place: AudioError(name_of(source), NO_SPEECH) for place, source in enumerate(group)}
             for place, source in enumerate(group):
                 try:
-                    opened[place] = _open(source, sample_rate)
+                    recordings[place] = opened(source, sample_rate)
                 except AudioError as error:
-                    errors[place] = error
-            found = dict(
-                zip(opened, self.predict_recordings(opened.values(), self.needs_speech, text), strict=True)
-            )
+                    errors[place] = AudioError(error.source, error.reason)  # a traceback would hold the audio
+            try:
+                results = self.predict_recordings(recordings.values(), self.needs_speech, text)
+            except AlignmentError as error:
+                return [AudioError(name_of(group[0]), str(error))]
+            found = dict(zip(recordings, results, strict=True))
             return [found.get(place) or error for place, error in errors.items()]
 
-        def label_singly(group: Sequence[Any]) -> list[Prediction | AudioError]:
-            try:
-                return label(group)
-            except AlignmentError as error:
-                return [AudioError(_name(group[0]), str(error))]
-
+        sources, size = several(sources, "predict_many"), FILES_AT_ONCE
+        if isinstance(sources, list):
+            size = min(size, max(1, len(sources) // (4 * torch.get_num_threads())))
         if self.framing.cut == "words":  # each clip can fail to fit the text
-            return [
-                found for (found,) in on_all_cores(label_singly, [[one] for one in sources], "Predicting")
-            ]
-        size = min(FILES_AT_ONCE, max(1, len(sources) // (4 * torch.get_num_threads())))
-        groups = [sources[start : start + size] for start in range(0, len(sources), size)]
+            size = 1
+        remaining = iter(sources)
+        groups: Iterable[list[Any]] = iter(lambda: list(islice(remaining, size)), [])
+        groups = list(groups) if isinstance(sources, list) else groups
         return [result for group in on_all_cores(label, groups, "Predicting", len) for result in group]
 
     def timeline(self, source: Any, sample_rate: float | None = None) -> list[Segment]:
         """Each stretch of speech with its own label. Silence and noise belong to no segment."""
-        require(self.framing.cut != "words", "a model that cuts clips into words cannot make a timeline")
-        recording = _open(source, sample_rate)
-        found = speech.speech_spans(recording.passes(speech.SAMPLE_RATE)(), SEGMENT_SECONDS)
-        rate, ratio = recording.sample_rate, recording.sample_rate / speech.SAMPLE_RATE
-        spans = [(round(start * ratio), round(stop * ratio)) for start, stop in found]
-        stretches = (Recording(samples, rate) for samples in excerpts(recording.passes(rate)(), spans))
-        return [
-            Segment(round(start / rate, 3), round(stop / rate, 3), result.label, result.probabilities)
-            for (start, stop), result in zip(spans, self.predict_recordings(stretches), strict=True)
-            if result
-        ]
+        self.check_timeline()
+        (result,) = self.predict_recordings([opened(source, sample_rate)], only_speech=True)
+        return list(result.segments) if result else []
 
-    def enrol(self, sources: Sequence[Any], sample_rate: float | None = None) -> "Recognizer":
+    def check_timeline(self) -> None:
+        require(self.framing.cut != "words", "a model that cuts clips into words cannot make a timeline")
+
+    def enrol(self, sources: Iterable[Any], sample_rate: float | None = None) -> "Recognizer":
         """A copy of this model for one speaker, from a few of their recordings in varied moods."""
-        require(not isinstance(sources, str | os.PathLike), "enrol takes a list of files or arrays")
         require(self.framing.cut != "words", "a model that cuts clips into words cannot enrol a speaker")
+        sources = list(several(sources, "enrol"))
         check_enrolment(len(sources))
 
         def features_of(source: Any) -> list[tuple[Tensor, ...]]:
-            found = [
-                (self.features([window]), power)
-                for window, power in self.framing.candidates(_open(source, sample_rate))
-                if not self.needs_speech or self._spoken(window)
-            ]
-            if not found:
-                raise AudioError(_name(source), NO_SPEECH)
+            windows = windows_of(opened(source, sample_rate), self.framing, self.needs_speech)
+            if not (found := [(self.features([window]), place.power) for window, place in windows]):
+                raise AudioError(name_of(source), NO_SPEECH)
             features, powers = zip(*found, strict=True)
-            return list(compress(features, self.framing.heard(powers)))
+            return list(compress(features, self.framing.counted(powers)))
 
         windows = [window for clip in on_all_cores(features_of, sources, "Enrolling") for window in clip]
         return self.normalised_to([torch.cat(column) for column in zip(*windows, strict=True)])
@@ -204,52 +177,40 @@ class Recognizer(nn.Module):
             scaler.move_towards(features, count / (count + ENROLMENT_DOUBT))  # type: ignore[operator]
         return enrolled
 
-    def _spoken(self, window: Waveform) -> bool:
-        return speech.has_speech(Recording(window, self.framing.sample_rate).at(speech.SAMPLE_RATE))
+    @torch.no_grad()
+    def window_probabilities(self, inputs: Sequence[Tensor]) -> list[list[float]]:
+        return self.calibrated(self(*(x.to(self.temperature.device) for x in inputs))).tolist()
 
-    def window_probabilities(
-        self, recordings: Iterable[AnyRecording], needs_speech: bool = False, text: str = ""
-    ) -> list[dict[int, list[float]]]:
-        """Per recording, the windows that count, by their places among the framing's candidates."""
+    def scored_windows(
+        self, recordings: Iterable[AnyRecording], only_speech: bool, text: str = ""
+    ) -> list[tuple[list[Place], list[list[float]]]]:
+        """Per recording, each window's place and probabilities. Recordings share their batches."""
         self.eval()
-        powers: list[list[float]] = []
+        places: list[list[Place]] = []
 
         def windows() -> Iterator[Waveform]:
             for recording in recordings:
-                powers.append([])
-                for window, power in self.framing.candidates(recording, text):
-                    powers[-1].append(power)
+                places.append([])
+                for window, place in windows_of(recording, self.framing, only_speech, text):
+                    places[-1].append(place)
                     yield window
 
-        @torch.no_grad()
-        def score(group: list[Waveform]) -> list[list[float] | None]:
-            wanted = [not needs_speech or self._spoken(window) for window in group]
-            if not any(wanted):
-                return [None] * len(group)
-            inputs = self.features(list(compress(group, wanted)))
-            rows = iter(self.calibrated(self(*(x.to(self.temperature.device) for x in inputs))).tolist())
-            return [next(rows) if kept else None for kept in wanted]
+        def score(group: list[Waveform]) -> list[list[float]]:
+            return self.window_probabilities(self.features(group))
 
         groups = _grouped(windows(), SECONDS_AT_ONCE * self.framing.sample_rate)
         scored = chain.from_iterable(on_all_cores(score, groups, "Listening", len, "window"))
-        results = []
-        for own in powers:
-            found = {place: row for place, row in enumerate(islice(scored, len(own))) if row}
-            heard = self.framing.heard([own[place] for place in found]).tolist() if found else []
-            results.append(dict(compress(found.items(), heard)))
-        return results
+        return [(own, list(islice(scored, len(own)))) for own in places]
 
     def predict_recordings(
-        self, recordings: Iterable[AnyRecording], needs_speech: bool = False, text: str = ""
+        self, recordings: Collection[AnyRecording], only_speech: bool, text: str = ""
     ) -> list[Prediction | None]:
         """None stands for a recording without speech."""
-        found = self.window_probabilities(recordings, needs_speech, text)
-        return [self.prediction(windows.values()) if windows else None for windows in found]
-
-    def prediction(self, windows: Iterable[list[float]]) -> Prediction:
-        probabilities = torch.tensor(list(windows)).mean(0)
-        label = self.labels[int(probabilities.argmax())]
-        return Prediction(label, dict(zip(self.labels, probabilities.tolist(), strict=True)))
+        scored = self.scored_windows(recordings, only_speech, text)
+        return [
+            prediction_from(places, rows, self.labels, self.framing, recording.warnings) if places else None
+            for recording, (places, rows) in zip(recordings, scored, strict=True)
+        ]
 
 
 def check_enrolment(clips: int) -> None:
@@ -257,19 +218,6 @@ def check_enrolment(clips: int) -> None:
         clips >= LEAST_ENROLMENT,
         f"enrolment needs at least {LEAST_ENROLMENT} clips of the speaker in varied moods; got {clips}",
     )
-
-
-def _open(source: Any, sample_rate: float | None) -> AnyRecording:
-    if isinstance(source, str | os.PathLike):
-        return audio.stream(source)
-    if isinstance(source, AnyRecording):
-        return source
-    require(sample_rate, "an array needs its sample rate: predict(array, sample_rate=16000)")
-    return audio.from_array(source, sample_rate or 0)
-
-
-def _name(source: Any) -> object:
-    return source if isinstance(source, str | os.PathLike) else "array"
 
 
 def _grouped(windows: Iterable[Waveform], samples: int) -> Iterator[list[Waveform]]:

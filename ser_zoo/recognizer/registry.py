@@ -13,7 +13,7 @@ from ser_zoo.errors import UserError, require
 from ser_zoo.files import bundled
 from ser_zoo.tables import percent
 
-FORMAT = 2
+FORMAT = 3
 METADATA_KEY = "ser_zoo"  # a single key, since safetensors writes several in no fixed order
 DEFAULT_MODEL = "whisper-small.general"
 HUB_NAME = re.compile(r"(?P<repository>(?P<owner>\w[\w.-]*)/\w[\w.-]*)(@(?P<revision>[\w./-]+))?")
@@ -72,7 +72,10 @@ def upgraded(description: dict[str, Any], path: Path) -> dict[str, Any]:
     )
     if description["format"] == 1:
         framing = description.get("framing", {}) | {"cut": "equal"}
-        return description | {"format": 2, "framing": framing, "needs_speech": False}
+        description = description | {"format": 2, "framing": framing}
+    if description["format"] == 2:  # only the bundled models looked for speech
+        generated = "synthetic" in description.get("provenance", {}).get("trained_on", ())
+        description = description | {"format": 3, "needs_speech": not generated}
     return description
 
 

@@ -79,6 +79,7 @@ class CremaD(CorpusData):
         "https://media.githubusercontent.com/media/CheyneyComputerScience/CREMA-D/master/AudioWAV",
         published_names(),
         "e96c3bba1c7e2d4f4cd74c7de3a1712eaf4bd37fb02ddd8f5949afccfbf38082",
+        mirror="https://gitlab.com/cs-cooper-lab/crema-d-mirror.git",
     )
 
     def find(self, root: Path) -> Corpus:

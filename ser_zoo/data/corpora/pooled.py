@@ -4,13 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 from ser_zoo.data.clip import Corpus
+from ser_zoo.data.copies import with_copies_settled
 from ser_zoo.data.corpora.casia import Casia
 from ser_zoo.data.corpora.cremad import CremaD
 from ser_zoo.data.corpora.emodb import EmoDB
 from ser_zoo.data.corpora.iemocap import Iemocap
 from ser_zoo.data.corpora.ravdess import Ravdess
 from ser_zoo.data.datamodule import CorpusData
-from ser_zoo.data.inspection import without_contradictions
 from ser_zoo.data.names import OWN_CORPUS, person
 from ser_zoo.data.selection import one_spelling_per_speaker
 from ser_zoo.errors import require
@@ -42,7 +42,8 @@ class Pooled(CorpusData):
         for number, member in enumerate(members, 1):
             if self.root and member.name != OWN_CORPUS:
                 member.root = member.root or self.root / member.name
-            member.protocol = self.protocol
+            member.asked_protocol = self.asked_protocol
+            member.use_split &= self.use_split
             # A speaker's name means one person across all of a user's own tables; a path does not.
             prefix = member.name + (f"-{number}" if [m.name for m in members].count(member.name) > 1 else "")
             pool.clips += [
@@ -55,7 +56,10 @@ class Pooled(CorpusData):
                 for clip in member.corpus.clips
             ]
             pool.skipped += member.corpus.skipped
+            pool.notes += member.corpus.notes
             pool.warnings += member.corpus.warnings
             pool.licences += [text for text in member.corpus.licences if text not in pool.licences]
         pool.clips = one_spelling_per_speaker(pool.clips, person)
-        return without_contradictions(pool)
+        pool = with_copies_settled(pool, published=all(member.known for member in members))
+        require(pool.clips, "these corpora hold the same recordings under other names; list each only once")
+        return pool

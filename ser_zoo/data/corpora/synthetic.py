@@ -9,6 +9,7 @@ from ser_zoo.audio import Waveform
 from ser_zoo.audio.encode import wav_bytes
 from ser_zoo.data.corpora.folders import Folders
 from ser_zoo.data.names import SYNTHETIC_CORPUS
+from ser_zoo.data.storage import writing_to_cache
 from ser_zoo.files import cache_folder, write_bytes
 
 SAMPLE_RATE = 16_000
@@ -65,4 +66,7 @@ class Synthetic(Folders):
     licence = "MIT (synthetic voices)"
 
     def locate(self) -> Path:
-        return super().locate() if self.root else write_corpus(cache_folder() / "synthetic-voices-1")
+        if self.root:
+            return super().locate()
+        with writing_to_cache():
+            return write_corpus(cache_folder() / "synthetic-voices-1")

@@ -22,12 +22,14 @@ from ser_zoo.frontends import (
     LogMel,
     ModeImage,
 )
+from ser_zoo.inference.results import NO_SPEECH, Prediction, prediction_from
+from ser_zoo.inference.windows import windows_of
 from ser_zoo.networks.cnn import LogMelCnn
 from ser_zoo.networks.fusion import GatedFusion
 from ser_zoo.networks.soft_tree import LstmSoftTree
 from ser_zoo.networks.trees import Trees
 from ser_zoo.networks.vgg import VggTrunk
-from ser_zoo.recognizer.recognizer import NO_SPEECH, Prediction, Recognizer
+from ser_zoo.recognizer.recognizer import Recognizer
 
 INPUT_NAMES: dict[type, str] = {
     LogMel: "log-Mel",
@@ -61,13 +63,15 @@ def _image_of(front_end: FrontEnd) -> FrontEnd:
 
 
 def explain(recognizer: Recognizer, recording: Recording, text: str = "", name: object = "") -> Explanation:
-    (windows,) = recognizer.window_probabilities([recording], recognizer.needs_speech, text)
-    if not windows:
+    framing, only_speech = recognizer.framing, recognizer.needs_speech
+    ((places, rows),) = recognizer.scored_windows([recording], only_speech, text)
+    if not places:
         raise AudioError(name, NO_SPEECH)
-    prediction, framing = recognizer.prediction(windows.values()), recognizer.framing
+    prediction = prediction_from(places, rows, recognizer.labels, framing, recording.warnings)
     target = recognizer.labels.index(prediction.label)
-    best = max(windows, key=lambda place: windows[place][target])
-    window, _ = next(islice(framing.candidates(recording, text), best, None))
+    counted = np.flatnonzero(framing.counted([place.power for place in places])).tolist()
+    best = max(counted, key=lambda number: rows[number][target])
+    window, _ = next(islice(windows_of(recording, framing, only_speech, text), best, None))
 
     # A decomposition that the model lacks is drawn with its own recipe's settings.
     own = {type(image): image for image in map(_image_of, recognizer.front_ends)}
@@ -88,7 +92,7 @@ def explain(recognizer: Recognizer, recording: Recording, text: str = "", name: 
     return Explanation(
         prediction,
         window,
-        len(windows),
+        len(counted),
         framing.sample_rate,
         modes,
         centres * mode_framing.sample_rate,

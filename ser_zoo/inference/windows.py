@@ -1,0 +1,50 @@
+"""What a model hears of a recording when it predicts."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ser_zoo.audio import AnyRecording, Framing, Recording, Waveform
+from ser_zoo.audio.chunks import excerpts
+from ser_zoo.audio.silence import BLOCK_SECONDS
+from ser_zoo.audio.speech import Stretch, find_speech
+from ser_zoo.audio.voicing import SAMPLE_RATE
+
+VERSION = 1  # in the cache key: raise it when the same speech gives other windows
+BACKGROUND_SECONDS = 1.2  # of its own quiet that speech keeps on either side, as clips do in training
+
+
+class Place(NamedTuple):
+    """Where a window comes from: its segment, in seconds, and its power before it was levelled."""
+
+    start: float
+    end: float
+    power: float
+
+
+def windows_of(
+    recording: AnyRecording, framing: Framing, only_speech: bool, text: str = ""
+) -> Iterator[tuple[Waveform, Place]]:
+    """There are none if speech is asked for and not found."""
+    if not only_speech:
+        for window, power in framing.as_in_training(recording, text):
+            yield window, Place(0, recording.seconds, power)
+        return
+    stretches = find_speech(recording.passes(SAMPLE_RATE)(), BACKGROUND_SECONDS)
+    if stretches and framing.cut == "words":  # the text is that of the whole recording
+        first, last = stretches[0], stretches[-1]
+        stretches = [Stretch(*((start, stop) for (start, _), (_, stop) in zip(first, last, strict=True)))]
+    rate = framing.sample_rate
+    spans = (np.array([s.with_background for s in stretches]) * rate // SAMPLE_RATE).tolist()
+    for stretch, sound in zip(stretches, excerpts(recording.passes(rate)(), spans), strict=True):
+        start, end = (round(recording.clock.time(sample / SAMPLE_RATE), 3) for sample in stretch.speech)
+        for window, power in framing.covering(Recording(_anchored(sound, rate), rate), text):
+            yield window, Place(start, end, power)
+
+
+def _anchored(sound: Waveform, sample_rate: int) -> Waveform:
+    """Frames are counted from the speech's own peak, so that what went before cannot shift them."""
+    block = round(BLOCK_SECONDS * sample_rate)
+    sound = sound[int(np.abs(sound).argmax()) % block :]
+    return sound[block * int((sound[::block] != 0).argmax()) :]  # trimming counts from the first sound
