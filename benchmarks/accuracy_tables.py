@@ -74,6 +74,10 @@ def pct(cell: str) -> str:
     return percent(float(cell))
 
 
+def with_interval(value: str, low: str, high: str) -> str:
+    return pct(value) + (f" ({pct(low)} to {pct(high)})" if low else "")
+
+
 def scores(study: str, paper: str | None = None) -> dict[str, object]:
     *folds, pooled = load(study)
     accuracies = [float(fold["accuracy"]) for fold in folds]
@@ -82,7 +86,7 @@ def scores(study: str, paper: str | None = None) -> dict[str, object]:
         "Protocol": pooled["protocol"],
         "Folds": len(folds),
         "Accuracy": percent(statistics.mean(accuracies)) + spread,
-        "UAR": f"{pct(pooled['uar'])} ({pct(pooled['uar_low'])} to {pct(pooled['uar_high'])})",
+        "UAR": with_interval(pooled["uar"], pooled["uar_low"], pooled["uar_high"]),
         "Macro-F1": pct(pooled["macro_f1"]),
     }
     return row if paper is None else row | {"Paper's accuracy": paper}
@@ -96,7 +100,7 @@ def paired(*names: str, run: str = "", against: str = "") -> str:
         {
             "Run": row["run"],
             "Against": row["against"],
-            "UAR difference": f"{pct(row['uar_difference'])} ({pct(row['low'])} to {pct(row['high'])})",
+            "UAR difference": with_interval(row["uar_difference"], row["low"], row["high"]),
             "p over speakers": p(row["p_speakers"]),
             "p over folds": p(row["p_folds"]),
         }

@@ -9,6 +9,8 @@ from common import TIMINGS, measured, remembered
 from workloads import MODELS, RECIPES, SIZES, clips, folder
 
 import ser_zoo
+from ser_zoo.data.cache import FeatureCache
+from ser_zoo.data.feature_set import FeatureSet
 from ser_zoo.evaluation.experiment import Experiment
 from ser_zoo.evaluation.recipes import expand
 
@@ -54,7 +56,9 @@ def predict() -> list[dict]:
 
 def fill_cache(options: str) -> dict:
     experiment = Experiment(expand(options.split()))
-    experiment.datamodule.fill_cache(experiment.model)
+    model = experiment.model
+    caches = [FeatureCache(model.framing, model.front_ends, copy) for copy in (None, *model.augmentations)]
+    FeatureSet(experiment.datamodule.corpus.clips, caches, [])
     return {}
 
 

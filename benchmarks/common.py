@@ -96,3 +96,13 @@ def save(name: str, rows: Rows, folder: Path = RESULTS) -> None:
 def load(name: str) -> list[dict[str, str]]:
     with (RESULTS / f"{name}.csv").open(encoding="utf-8") as file:
         return list(csv.DictReader(file))
+
+
+def rows_of(name: str, key: str, value: str) -> list[dict[str, str]]:
+    return [row for row in load(name) if row[key] == value] if (RESULTS / f"{name}.csv").exists() else []
+
+
+def replace_rows(name: str, key: str, value: str, rows: Rows) -> None:
+    """Record one part of a table that is measured in parts."""
+    others = [row for row in load(name) if row[key] != value] if (RESULTS / f"{name}.csv").exists() else []
+    save(name, sorted([*others, *({key: value, **row} for row in rows)], key=lambda row: row[key]))

@@ -1,6 +1,6 @@
 """Score finished studies on other corpora, in noise, and with enrolled speakers.
 
-    python benchmarks/robustness.py [enrolment] [default-noise] [tree-corpora] [tree-noise]
+    python benchmarks/robustness.py [enrolment] [tree-corpora] [tree-noise]
 
 benchmarks/accuracy.py must have run, and $SER_ZOO_DATA/noise must hold the ten NOISEX-92 noises.
 """
@@ -11,8 +11,6 @@ import sys
 from common import fitted, hardware, save
 from studies import TREE_ABLATIONS
 
-from ser_zoo.audio import Recording
-from ser_zoo.audio.augmentation import generator_for
 from ser_zoo.evaluation import evaluate
 from ser_zoo.evaluation.conditions import Conditions, conditions
 from ser_zoo.files import corpora_folder
@@ -41,16 +39,6 @@ def enrolment() -> list[dict]:
     ]
 
 
-def default_noise() -> list[dict]:
-    """Each held-out clip meets one of the ten noises, none of which is in the training copies."""
-    noises = list(conditions(corpora_folder() / "noise", [10], False, []).values())
-
-    def any_noise(speech: Recording) -> Recording:
-        return noises[generator_for(speech.samples[::-1]).integers(len(noises))](speech)
-
-    return scores("runs/pooled-whisper-small-general", under={"noise at 10 dB SNR": any_noise})
-
-
 def tree_corpora() -> list[dict]:
     rows = []
     for (source, target), (ablation, change) in itertools.product(
@@ -71,7 +59,6 @@ def tree_noise() -> list[dict]:
 
 MEASUREMENTS = {
     "enrolment": enrolment,
-    "default-noise": default_noise,
     "tree-corpora": tree_corpora,
     "tree-noise": tree_noise,
 }

@@ -1,3 +1,4 @@
+import io
 import json
 import socket
 import subprocess
@@ -10,6 +11,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from signal import SIGINT, default_int_handler
 from signal import signal as set_handler
 
+import numpy as np
 import pandas as pd
 
 COMMAND = [sys.executable, "-m", "ser_zoo"]
@@ -64,21 +66,47 @@ def stop_when(ready, signal, *arguments):
 
 @contextmanager
 def serving(folder):
-    """A loopback file server. It breaks off halfway through the files named in `server.broken`."""
+    """A loopback file server. It breaks off halfway through the files named in `server.broken`, and first
+    refuses as many requests as `server.busy` holds statuses."""
 
     class Handler(SimpleHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_GET(self):
+            server.clients.append((self.client_address, self.headers["User-Agent"], time.monotonic()))
+            if not server.busy:
+                return super().do_GET()
+            self.send_response(server.busy.pop())
+            self.send_header("Retry-After", "1")
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
         def copyfile(self, source, destination):
-            content = source.read()
-            destination.write(content[: len(content) // 2] if self.path[1:] in server.broken else content)
+            content, self.close_connection = source.read(), self.path[1:] in server.broken
+            destination.write(content[: len(content) // 2] if self.close_connection else content)
 
         def log_request(self, *_):
             server.requests.append(self.path[1:])
 
     server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder))
     server.url, server.requests, server.broken = f"http://127.0.0.1:{server.server_port}", [], set()
+    server.busy, server.clients = [], []
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     try:
         yield server
     finally:
         server.shutdown()
         server.server_close()
+
+
+def encoded(samples, container, codec, rate=16_000, channels=1):
+    """A file's bytes."""
+    import av
+
+    file, layout = io.BytesIO(), ["mono", "stereo"][channels - 1]
+    with av.open(file, "w", format=container) as output:
+        stream = output.add_stream(codec, rate=rate, layout=layout)
+        frame = av.AudioFrame.from_ndarray(np.tile(samples, (channels, 1)), format="fltp", layout=layout)
+        frame.sample_rate, frame.pts = rate, 0
+        output.mux([*stream.encode(frame), *stream.encode(None)])
+    return file.getvalue()

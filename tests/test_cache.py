@@ -10,8 +10,8 @@ from cachetools import RRCache
 from helpers import new_process, stop_when
 
 from ser_zoo.audio import Framing, read
-from ser_zoo.data import Folders, feature_set
-from ser_zoo.data import cache as cache_module
+from ser_zoo.audio.augmentation import WhiteNoise
+from ser_zoo.data import Folders, feature_set, storage
 from ser_zoo.data.cache import FeatureCache
 from ser_zoo.data.corpora.synthetic import synthetic_voice, write_corpus, write_wav
 from ser_zoo.frontends import LogMel
@@ -77,8 +77,8 @@ def test_features_beyond_the_memory_budget_stay_on_disk(voices, monkeypatch):
 
 
 def test_folds_read_each_entry_from_disk_once(cli, svm, tmp_path, monkeypatch):
-    read, load = [], cache_module._load
-    monkeypatch.setattr(cache_module, "_load", lambda entry: read.append(entry) or load(entry))
+    read, load = [], storage.load
+    monkeypatch.setattr(storage, "load", lambda entry: read.append(entry) or load(entry))
     cli("crossval", *svm, "--out", tmp_path / "run")
     assert len(read) == len(set(read)) == 72
 
@@ -93,3 +93,35 @@ def test_ctrl_c_and_then_two_runs_at_once(tmp_path, cache):
             assert result.returncode == 0, result.stderr
     assert (tmp_path / "a/predictions.csv").read_text() == (tmp_path / "b/predictions.csv").read_text()
     assert not list(cache.rglob("*.partial"))
+
+
+def test_an_augmentations_version_is_in_the_key(monkeypatch):
+    before = FeatureCache(Framing(), [LogMel()], WhiteNoise(0.1)).key
+    monkeypatch.setattr(WhiteNoise, "version", 2)
+    assert FeatureCache(Framing(), [LogMel()], WhiteNoise(0.1)).key != before
+
+
+COUNTING = """
+from dataclasses import dataclass
+import ser_zoo
+from ser_zoo.frontends import MfccStatistics
+
+@ser_zoo.register
+@dataclass(frozen=True)
+class Counting(MfccStatistics):
+    def extract(self, window, framing):
+        with open(__file__ + ".calls", "a") as calls:
+            calls.write(".")
+        return super().extract(window, framing)
+"""
+
+
+def test_the_workers_of_a_search_compute_each_feature_once(voices, tmp_path):
+    (tmp_path / "counting.py").write_text(COUNTING)
+    model = ["--config", "acoustic-logistic", "--model.front_end", "counting.Counting"]
+    data = ["--data", "Folders", "--data.root", voices, "--data.protocol", "speaker-kfold", "--data.folds", 2]
+    more = ["--grid", "{model.front_end.deltas: [0, 1]}", "--jobs", 2, "--out", tmp_path / "run"]
+    path = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
+    done = new_process("crossval", *model, *data, *more, env=os.environ | {"PYTHONPATH": path})
+    assert done.returncode == 0, done.stderr
+    assert len((tmp_path / "counting.py.calls").read_text()) == len(list(tmp_path.rglob("*.npz"))) > 72

@@ -4,10 +4,12 @@ import pickle
 import subprocess
 import sys
 import zipfile
+from dataclasses import replace
 
 import pytest
 from helpers import serving
 
+from ser_zoo import __version__
 from ser_zoo.data import CremaD, EmoDB
 from ser_zoo.data.corpora.synthetic import synthetic_voice, write_wav
 from ser_zoo.data.download import Archive, LooseFiles
@@ -89,3 +91,33 @@ def test_a_named_folder_and_casia_are_never_downloaded(refused, server, tmp_path
     assert "does not exist" in refused("data", "EmoDB", tmp_path / "mistyped")
     assert "--data.root" in refused("data", "Casia")
     assert server.requests == []
+
+
+def test_a_busy_server_is_asked_again_when_it_says(cli, server):
+    server.busy += [429, 503]
+    assert clips(cli, "EmoDB") == 1
+    _, agents, times = zip(*server.clients, strict=True)
+    assert agents == (f"ser-zoo/{__version__}",) * 3 and times[1] - times[0] >= 1
+
+
+def test_files_share_a_connection(cli, server, monkeypatch):
+    monkeypatch.setattr("ser_zoo.data.download.CONNECTIONS", 1)
+    assert clips(cli, "CremaD") == 3
+    assert len({address for address, *_ in server.clients}) == 1
+
+
+def test_a_transfer_that_breaks_off_is_repeated(cli, server):
+    class Once(set):
+        def __contains__(self, name):
+            return len(server.requests) == 1
+
+    server.broken = Once()
+    assert clips(cli, "EmoDB") == 1 and server.requests == ["emodb.zip"] * 2
+
+
+def test_cremads_failure_names_its_mirror(refused, tmp_path, monkeypatch):
+    monkeypatch.setenv("SER_ZOO_DATA", str(tmp_path / "data"))
+    with serving(tmp_path) as server:
+        monkeypatch.setattr(CremaD, "source", replace(CremaD.source, url=server.url))
+        message = refused("data", "CremaD")
+    assert "404" in message and "crema-d-mirror.git" in message and len(server.requests) < 1_000

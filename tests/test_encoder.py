@@ -1,6 +1,7 @@
 import json
 import os
 import tracemalloc
+import weakref
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from ser_zoo.audio import Framing
 from ser_zoo.audio.surroundings import Surroundings
 from ser_zoo.data.corpora.synthetic import synthetic_voice
 from ser_zoo.frontends import SpeechEncoder
+from ser_zoo.networks.encoder import PooledEncoder
 from ser_zoo.networks.linear import Linear
 
 VOICE = synthetic_voice(0, "anger", 0).astype(np.float32)
@@ -197,3 +199,19 @@ def test_enrolment_clips_are_not_scored(cli, refused, encoder_run, tmp_path):
     assert plain.id.tolist() == enrolled.id.tolist() and plain.p_anger.tolist() != enrolled.p_anger.tolist()
     assert len(plain) == len(tested) - 5 * tested.speaker.nunique()
     assert "only 12 clips" in refused("evaluate", encoder_run, "--enrol", 12)
+
+
+def test_a_search_holds_one_encoder_at_a_time(cli, voices, whisper_tiny, tmp_path, monkeypatch):
+    monkeypatch.setenv("SER_ZOO_CACHE", str(tmp_path / "cache"))
+    alive, most, load = weakref.WeakSet(), [], PooledEncoder.__init__
+
+    def counted(self, *arguments):
+        load(self, *arguments)
+        alive.add(self)
+        most.append(len(alive))
+
+    monkeypatch.setattr(PooledEncoder, "__init__", counted)
+    data = ["--data", "Folders", "--data.root", voices, "--data.speakers", "voice0,voice1,voice2"]
+    grid = ["--grid", "{model.encoder.last_layer: [1, 3, 4]}"]
+    cli("fit", "--config", "whisper-small", *whisper_tiny[:-1], *data, *grid, "--out", tmp_path / "run")
+    assert len(most) >= 3 and max(most) == 1

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -90,3 +92,25 @@ def test_markup_stays_text():
     rows = [{"run": r"a|b_<i>&50%\x"}]
     assert r"| a\|b\_\<i\>\&50%\\x |" in tables.as_markdown(rows)
     assert r"a\textbar{}b\_\textless{}i\textgreater{}\&50\%\textbackslash{}x \\" in tables.as_latex(rows)
+
+
+def test_a_refused_clip_is_an_error_as_in_scikit_learn():
+    from sklearn import metrics as reference
+
+    chances = np.pad(
+        [[0.9, 0.1], [0.2, 0.8], [0, 0], [0.3, 0.7], [0, 0], [0, 0]], [(0, 0), (0, len(LABELS) - 2)]
+    )
+    found = predictions(list("aaabbb"), chances, "ann")
+    found.loc[[2, 4, 5], "predicted"] = ""
+    scores, pair = Outcomes(found).scores(), (found.label, found.predicted)
+    assert scores["accuracy"] == pytest.approx(reference.accuracy_score(*pair))
+    assert scores["uar"] == pytest.approx(reference.recall_score(*pair, labels=["a", "b"], average="macro"))
+    assert scores["macro_f1"] == pytest.approx(reference.f1_score(*pair, labels=["a", "b"], average="macro"))
+    assert scores["calibration_error"] == pytest.approx((0.1 + 0.8 + 0.3) / 3)
+
+
+def test_a_few_speakers_get_no_interval(cli, fitted):
+    stored = Path(__file__).parent / "fixtures/format-2"  # it holds an interval over two speakers
+    for run in (fitted, stored):
+        assert " to " not in cli("compare", run).out
+    assert "95%" not in (fitted / "report.html").read_text()

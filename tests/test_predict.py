@@ -120,7 +120,7 @@ def test_quick_commands_import_nothing_slow(tmp_path, arguments, unwanted):
     assert "ser_zoo.cli" in imported and not imported & set(unwanted.split())
 
 
-@pytest.mark.parametrize("stored", ["format-1", "format-2"])
+@pytest.mark.parametrize("stored", ["format-1", "format-2", "format-3"])
 def test_a_stored_model_file_still_opens(stored):
     prediction = ser_zoo.load(FIXTURES / stored / "model.safetensors").predict(
         synthetic_voice(20, "happiness", 0), 16_000
@@ -129,7 +129,7 @@ def test_a_stored_model_file_still_opens(stored):
     assert prediction.probabilities == pytest.approx(expected, abs=1e-3)
 
 
-@pytest.mark.parametrize("version", ["format-1", "format-2"])
+@pytest.mark.parametrize("version", ["format-1", "format-2", "format-3"])
 def test_a_stored_run_and_checkpoint_still_open(cli, tmp_path, version):
     run = shutil.copytree(FIXTURES / version, tmp_path / "run")
     uar = json.loads((run / "metrics.json").read_text())["uar"]

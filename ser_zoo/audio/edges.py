@@ -17,6 +17,7 @@ UNCERTAIN = 9  # around the detector's edge
 SYLLABLE, BREATH = 16, 55  # the longest of each that the detector may have missed
 FADING_DB = 4  # such a sound's level varies by more than this; a beep's does not
 BRIDGED = 1
+CHANGE_DB = 5  # for good, in any band
 RAISED_DB = np.array([16, 14, 12, 12, 12])  # above the background, in any band; narrow ones waver more
 # Below the loudest of the speech:
 SOFT_DB, INAUDIBLE_DB = 15, 42
@@ -37,12 +38,28 @@ def refined(powers: Powers, voiced: Span) -> tuple[Span, Span]:
     smooth = (near[:-2] + near[1:-1] + near[2:]) / 3 if len(near) > 2 else near
     ceiling = np.maximum(smooth.min(axis=0) * 10 ** (RAISED_DB / 10), loudest * 10 ** (-INAUDIBLE_DB / 10))
     raised = (powers > ceiling).any(axis=1)
-    levels = [powers.sum(axis=1), np.maximum(powers - ceiling, 0).sum(axis=1)]
-    total, excess = 10 * np.log10(np.array(levels) / loudest + 1e-12)
+    sums = [powers.sum(axis=1), np.maximum(powers - ceiling, 0).sum(axis=1)]
+    total, excess = 10 * np.log10(np.array(sums) / loudest + 1e-12)
     middle = (start + stop) // 2
     after = _reach(raised[middle:], total[middle:], excess[middle:], stop - middle)
     before = _reach(*(track[:middle][::-1] for track in (raised, total, excess)), middle - start)
-    return (middle - before[0], middle + after[0]), (middle - before[1], middle + after[1])
+    start, stop = middle - before[0], middle + after[0]
+    levels = 10 * np.log10(np.maximum(powers / loudest, 10 ** (-INAUDIBLE_DB / 10)))
+    earlier = _unchanged(levels[middle - before[1] : start][::-1])
+    return (start, stop), (start - earlier, stop + _unchanged(levels[stop : middle + after[1]]))
+
+
+def _unchanged(background: Decibels) -> int:
+    """For how long it stays itself. In a noisy room, another sound may be only a little louder."""
+    count = len(background)
+    if count < UNCERTAIN + SYLLABLE:
+        return count
+    places = np.arange(UNCERTAIN, count - SYLLABLE + 1)
+    surplus = (background - background.mean(axis=0)).cumsum(axis=0)[places - 1]
+    rises = np.minimum(surplus, 0) ** 2
+    change = int(places[(rises.sum(axis=1) / (places * (count - places))).argmax()])
+    rise = np.median(background[change:], axis=0) - np.median(background[:change], axis=0)
+    return change - 1 if rise.max() > CHANGE_DB else count
 
 
 def _reach(raised: NDArray[np.bool_], total: Decibels, excess: Decibels, edge: int) -> tuple[int, int]:
@@ -78,3 +95,10 @@ def _reach(raised: NDArray[np.bool_], total: Decibels, excess: Decibels, edge: i
 
 def _fades(sound: Decibels) -> bool:
     return len(sound) <= BREATH and float(sound.std()) > FADING_DB
+
+
+def quiet_length(inside: Waveform, outside: Waveform) -> int:
+    """Past a stretch's last samples, how many more go by before another sound starts."""
+    level, slope = (2 * np.abs(values).max(initial=0) for values in (inside - inside.mean(), np.diff(inside)))
+    loud = (np.abs(outside - inside.mean()) > level) | (np.abs(np.diff(outside, prepend=inside[-1])) > slope)
+    return int(loud.argmax()) if loud.any() else len(outside)

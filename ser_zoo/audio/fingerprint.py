@@ -20,6 +20,7 @@ from ser_zoo.audio.recording import Recording
 RATE = 4_000
 SOUND_BITS, LOUDNESS_BITS = 384, 256
 MOST_DIFFERENT = 0.27  # of each part's bits; between two takes it is nearly a half
+LEAST_RAGGED = (0.25, 0.05)  # the share of each part's bits that differ from the next
 FRAME, HOP, BAND_EDGES = 64, 16, [4, 10, 16, 22, 30]  # in bins of 62.5 Hz
 TABLES = 200
 
@@ -34,7 +35,7 @@ def fingerprint(recording: Recording) -> str:
         _peaks(sound, RATE // 4, 70, SOUND_BITS),  # every 4 Hz from 280 Hz, which a telephone passes
         _peaks(np.diff(loudness), RATE // HOP, 3, LOUDNESS_BITS // len(loudness)).ravel(),  # every 1 Hz
     ]
-    if (parts[0][1:] != parts[0][:-1]).mean() < 1 / 4:
+    if (np.array([np.diff(part).mean() for part in parts]) < LEAST_RAGGED).any():
         return ""
     return base64.b64encode(np.packbits(np.concatenate(parts)).tobytes()).decode()
 

@@ -12,7 +12,7 @@ from ser_zoo.errors import AudioError
 
 Bytes = bytes | bytearray | memoryview
 HELD_BYTES = 2**23  # of a pipe or an open file; what is larger goes to a temporary file
-MAX_STREAM_BYTES = 2**33
+MAX_STREAM_BYTES = 2**32
 
 
 def is_encoded(source: Any) -> bool:

@@ -1,5 +1,6 @@
 """Which moments of a passage hold a voice: the Silero detector, with further tests for doubtful sounds."""
 
+import warnings
 from itertools import starmap
 from typing import Any, NamedTuple
 
@@ -41,7 +42,8 @@ def _detector() -> Any:
 
     onnxruntime.disable_telemetry_events()  # for a program that imported it before ser-zoo
     torch.set_num_threads(threads)  # importing it sets them to 1
-    return silero_vad.load_silero_vad(sequence=True)
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        return silero_vad.load_silero_vad(sequence=True)
 
 
 class _Candidate(NamedTuple):

@@ -15,6 +15,7 @@ from filelock import FileLock, Timeout
 
 from ser_zoo import tables
 from ser_zoo.errors import UserError, require
+from ser_zoo.evaluation.metrics import LEAST_UNITS
 from ser_zoo.files import write_text
 
 FORMAT = 1
@@ -101,6 +102,9 @@ class Run:
         except (ValueError, KeyError, TypeError) as error:
             raise UserError(f"{self.metrics_file} is damaged, or was not written by ser-zoo") from error
         require(not newer, f"{self.folder} was written by a newer ser-zoo; upgrade ser-zoo")
+        # Releases up to 0.3 gave an interval for as few as two speakers.
+        if metrics.get("intervals", {}).get("resampled") == "speakers" and metrics["speakers"] < LEAST_UNITS:
+            metrics["intervals"] = dict.fromkeys(metrics["intervals"]) | {"resampled": "speakers"}
         return metrics
 
     def has(self, name: str) -> bool:

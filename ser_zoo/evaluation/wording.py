@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from ser_zoo.evaluation.metrics import LEAST_UNITS
 from ser_zoo.protocols import describe
 from ser_zoo.tables import percent
 
@@ -11,7 +12,6 @@ TITLES = {
     "macro_f1": "macro-F1",
     "calibration_error": "calibration error",
 }
-FEW_SPEAKERS = 5
 
 
 def conditions(metrics: dict[str, Any]) -> str:
@@ -34,7 +34,7 @@ def cautions(metrics: dict[str, Any]) -> list[str]:
         lines.append(
             "Speakers overlap between training and test: these scores will not hold for a new voice."
         )
-    if 0 < metrics["speakers"] < FEW_SPEAKERS and not metrics["speakers_overlap"]:
+    if 0 < metrics["speakers"] < LEAST_UNITS and not metrics["speakers_overlap"]:
         lines.append("So few test speakers say little of how much a score varies from voice to voice.")
     if metrics["synthetic"]:
         lines.append(

@@ -7,10 +7,12 @@ import numpy as np
 
 from ser_zoo.audio import AnyRecording, Framing, Recording, Waveform
 from ser_zoo.audio.chunks import excerpts
+from ser_zoo.audio.edges import quiet_length
 from ser_zoo.audio.silence import BLOCK_SECONDS
 from ser_zoo.audio.speech import Stretch, find_speech
 from ser_zoo.audio.voicing import SAMPLE_RATE
 
+SPARE_SECONDS = 0.048
 VERSION = 1  # in the cache key: raise it when the same speech gives other windows
 BACKGROUND_SECONDS = 1.2  # of its own quiet that speech keeps on either side, as clips do in training
 
@@ -35,12 +37,24 @@ def windows_of(
     if stretches and framing.cut == "words":  # the text is that of the whole recording
         first, last = stretches[0], stretches[-1]
         stretches = [Stretch(*((start, stop) for (start, _), (_, stop) in zip(first, last, strict=True)))]
-    rate = framing.sample_rate
+    rate, spare = framing.sample_rate, round(SPARE_SECONDS * framing.sample_rate)
     spans = (np.array([s.with_background for s in stretches]) * rate // SAMPLE_RATE).tolist()
-    for stretch, sound in zip(stretches, excerpts(recording.passes(rate)(), spans), strict=True):
+    sounds = excerpts(
+        recording.passes(rate)(), [(max(0, start - spare), stop + spare) for start, stop in spans]
+    )
+    for stretch, (first_sample, stop), sound in zip(stretches, spans, sounds, strict=True):
+        sound = _up_to_other_sounds(sound, min(first_sample, spare), stop - first_sample, 2 * spare // 3)
         start, end = (round(recording.clock.time(sample / SAMPLE_RATE), 3) for sample in stretch.speech)
         for window, power in framing.covering(Recording(_anchored(sound, rate), rate), text):
             yield window, Place(start, end, power)
+
+
+def _up_to_other_sounds(sound: Waveform, start: int, length: int, seen: int) -> Waveform:
+    """Stretches are found in whole blocks. This widens one to the very sample."""
+    own = sound[start : start + length]
+    before = quiet_length(own[:seen][::-1], sound[:start][::-1])
+    after = quiet_length(own[-seen:], sound[start + length :])
+    return np.trim_zeros(sound[start - before : start + length + after], "b")
 
 
 def _anchored(sound: Waveform, sample_rate: int) -> Waveform:

@@ -1,0 +1,62 @@
+"""The bundled models."""
+
+SMALL = "It downloads `openai/whisper-small` (967 MB, Apache 2.0) once."
+VGG = "It downloads `timm/vgg16.tv_in1k` (553 MB, BSD 3-Clause) once."
+# Per model: what it is, the study that scores its recipe, and the corpora that it is tried on.
+MODELS = {
+    "whisper-small.general": (
+        f"The default model: ridge on a frozen Whisper encoder, over six labels. {SMALL} Each training clip "
+        "also appears once with a generated room, noise, microphone, codec or telephone line.",
+        "pooled-whisper-small-general",
+        "Ravdess Casia",
+    ),
+    "whisper-small.emodb": (
+        f"Ridge on a frozen Whisper encoder. {SMALL}",
+        "emodb-whisper-small",
+        "Ravdess CremaD Casia",
+    ),
+    "whisper-small.ravdess": (
+        f"Ridge on a frozen Whisper encoder. {SMALL}",
+        "ravdess-whisper-small",
+        "EmoDB CremaD Casia",
+    ),
+    "whisper-small.cremad": (
+        f"Ridge on a frozen Whisper encoder, with its feed-forward activations. {SMALL}",
+        "cremad-whisper-small-neurons",
+        "EmoDB Ravdess Casia",
+    ),
+    "cnn.emodb": ("The log-Mel CNN. It needs no download.", "emodb-cnn-speaker", "Ravdess CremaD Casia"),
+    "cnn.cremad": ("The log-Mel CNN. It needs no download.", "cremad-cnn-speaker", "EmoDB Ravdess Casia"),
+    "hybrid.emodb": (
+        "An SVM on the log-Mel CNN's embedding and MFCC statistics. It needs no download.",
+        "emodb-hybrid-speaker",
+        "Ravdess CremaD",
+    ),
+    "dde.emodb": (
+        f"DDE on frozen trunks. To stay small, it concatenates its two branches and has no gates. {VGG}",
+        "emodb-dde-frozen-concatenated",
+        "Ravdess",
+    ),
+    "vgg-optivmd.emodb": (
+        f"VGG16-optiVMD at K = 6 and alpha = 2000, with a head of 256 units where the paper has 4,096. {VGG}",
+        "emodb-vgg-narrow-speaker",
+        "Ravdess",
+    ),
+    "soft-tree.emodb": (
+        "The LSTM and soft decision tree, with 64 units where the paper has 512. "
+        "It needs the `opensmile` extra.",
+        "emodb-soft-tree-narrow-speaker",
+        "Casia",
+    ),
+    "acoustic.emodb": (
+        "The three-layer MLP on 41 acoustic features, with a true F0. "
+        "It needs the `praat` extra, which is GPL.",
+        "emodb-acoustic-deep-mlp",
+        "Casia",
+    ),
+}
+FIRST_HOLDOUTS = ("cnn.cremad",)
+
+
+def protocol_of(name: str) -> str:
+    return "speaker-holdout" if name in FIRST_HOLDOUTS else "no-test"
