@@ -223,6 +223,25 @@ def acoustic_tables() -> dict[str, str]:
     }
 
 
+def speech_tables() -> dict[str, str]:
+    refusals = [
+        {"Sound": row["sound"], "Recordings": row["clips"], "Refused": row["refused"]}
+        for row in load("speech-refusals")
+    ]
+    sounds = ("model", "corpus", "beep", "tones", "hiss", "noise", "music")
+    clean = [
+        {"Study": row["study"], "Protocol": row["protocol"], "As in training": pct(row["crossval_uar"])}
+        | {"As predicted": pct(row["uar"]), "Refused": f"{row['refused']} of {int(row['clips']):,}"}
+        for row in load("speech-clean")
+    ]
+    changed = [{name.capitalize(): row[name] for name in sounds} for row in load("speech-surroundings")]
+    return {
+        "refusals": as_markdown(refusals),
+        "surroundings": as_markdown(changed),
+        "clean": as_markdown(clean),
+    }
+
+
 def tables() -> dict[str, str]:
     hybrid = [
         {"Model": model} | scores(study, paper)
@@ -263,6 +282,7 @@ def tables() -> dict[str, str]:
             ]
         ),
         **encoder_tables(),
+        **speech_tables(),
         **tree_tables(),
         **acoustic_tables(),
     )

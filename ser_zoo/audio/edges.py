@@ -42,7 +42,7 @@ def refined(powers: Powers, voiced: Span) -> tuple[Span, Span]:
     total, excess = 10 * np.log10(np.array(sums) / loudest + 1e-12)
     middle = (start + stop) // 2
     after = _reach(raised[middle:], total[middle:], excess[middle:], stop - middle)
-    before = _reach(*(track[:middle][::-1] for track in (raised, total, excess)), middle - start)
+    before = _reach(raised[:middle][::-1], total[:middle][::-1], excess[:middle][::-1], middle - start)
     start, stop = middle - before[0], middle + after[0]
     levels = 10 * np.log10(np.maximum(powers / loudest, 10 ** (-INAUDIBLE_DB / 10)))
     earlier = _unchanged(levels[middle - before[1] : start][::-1])

@@ -56,7 +56,7 @@ def copy_groups(fingerprints: Sequence[str]) -> NDArray[np.intp]:
     groups = np.arange(len(fingerprints))
     if len(known := np.flatnonzero(list(map(bool, fingerprints)))) < 2:
         return groups
-    packed = np.array([np.frombuffer(base64.b64decode(fingerprints[place]), np.uint8) for place in known])
+    packed = np.array([np.frombuffer(base64.b64decode(text), np.uint8) for text in fingerprints if text])
     pairs = _close_pairs(packed)
     links = coo_array((np.ones(len(pairs)), tuple(known[pairs].T)), shape=(len(groups),) * 2)
     return connected_components(links, directed=False)[1]

@@ -23,13 +23,14 @@ SLOWINGS, SCREAM_SLOWINGS = (1, 1.5), (1, 1.5, 3)
 POSSIBLE, LIKELY, CONFIRMED, SURE = 0.25, 0.5, 0.8, 0.9
 MURMUR_SHARE = 0.4  # of its frames, the most that are sure
 # In frames:
-BEYOND_DOUBT, LEAST_SURE, LEAST_WORD = 24, 3, 5
+BEYOND_DOUBT, PLAIN_WORD, LEAST_SURE, LEAST_WORD = 24, 8, 3, 5
 NEAR = 8
 BURST_LENGTHS = range(15, 250)
 # Of `steadiness`:
 NOTE, WORD, SENTENCE = 0.85, 0.6, 0.5
 # Of `_swing`:
 MACHINE_DB, MURMUR_DB, SYLLABLE_DB = 0.3, 2.0, 2.5
+ABOVE_THE_QUIET = 3  # times the level of a passage's quietest tenth
 # Below a passage's loudest frame:
 BURST_DB, LEVELLING_DB = 25, 30
 
@@ -66,20 +67,29 @@ class _Candidate(NamedTuple):
 def voiced_frames(passage: Waveform) -> NDArray[np.bool_]:
     passage = passage - passage.mean()
     levels = np.pad(passage, (0, -len(passage) % FRAME)).reshape(-1, FRAME).std(axis=1)
-    chances = _chances(_levelled(passage, levels))
+    levelled, loud = _levelled(passage, levels), levels > levels.max() * 10 ** (-BURST_DB / 20)
+    chances = _chances(levelled, (1,))
+    if not _explains(chances, loud & (levels > ABOVE_THE_QUIET * np.quantile(levels, 0.1))):
+        chances = np.maximum(chances, _chances(levelled, SLOWINGS[1:]))
     candidates = [
         _Candidate(frames, chances[frames], swing)
         for frames in starmap(slice, runs(chances > POSSIBLE))
         if chances[frames].max() > LIKELY and (swing := _swing(levels[frames])) > MACHINE_DB
     ]
     voiced = _accepted([candidate for candidate in candidates if not candidate.is_murmur], passage)
-    for start, stop in runs(levels > levels.max() * 10 ** (-BURST_DB / 20), bridged=NEAR):
+    for start, stop in runs(loud, bridged=NEAR):
         if stop - start in BURST_LENGTHS and not voiced[start:stop].any():
             burst = passage[start * FRAME : stop * FRAME]
             voiced[start:stop] = _is_scream_or_whisper(burst, levels[start:stop])
     if voiced.any():  # a murmur counts only where no voice stands out
         return voiced
     return _accepted([candidate for candidate in candidates if candidate.is_murmur], passage)
+
+
+def _explains(chances: Track, sounding: NDArray[np.bool_]) -> bool:
+    """Whether all that stands out is plainly speech. Slowing it down would then only take time."""
+    confirmed = sliding_window_view(np.pad(chances, 3), 7).max(axis=1) > CONFIRMED
+    return bool((chances > SURE).sum() >= PLAIN_WORD and (sounding & ~confirmed).sum() <= LEAST_SURE)
 
 
 def _accepted(candidates: list[_Candidate], passage: Waveform) -> NDArray[np.bool_]:
@@ -90,8 +100,10 @@ def _accepted(candidates: list[_Candidate], passage: Waveform) -> NDArray[np.boo
             voiced[frames] = True
             continue
         held = steadiness(passage[max(0, frames.start - 1) * FRAME : frames.stop * FRAME])
-        like_a_word = len(chances) >= LEAST_WORD and swing > SYLLABLE_DB and chances.max() > CONFIRMED
-        if (like_a_word and held < WORD) or (candidate.sure >= LEAST_SURE and held < NOTE):
+        like_a_word = len(chances) >= LEAST_WORD and swing > SYLLABLE_DB and held < WORD
+        if like_a_word and candidate.sure >= PLAIN_WORD:
+            voiced[frames] = True
+        elif (like_a_word and chances.max() > CONFIRMED) or (candidate.sure >= LEAST_SURE and held < NOTE):
             voiced[frames] = _heard_again(passage, frames)
         if held < SENTENCE:
             doubtful.append(frames)

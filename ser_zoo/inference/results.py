@@ -46,6 +46,8 @@ def prediction_from(
         own, rows = zip(*windows, strict=True)
         spans.append(span)
         means.append(np.array(rows)[framing.counted([place.power for place in own])].mean(axis=0))
-    segments = tuple(Segment(*span, *labelled(mean)) for span, mean in zip(spans, means, strict=True))
+    segments = tuple(
+        Segment(span[0], span[1], *labelled(mean)) for span, mean in zip(spans, means, strict=True)
+    )
     whole = np.average(means, 0, [end - start for start, end in spans])
     return Prediction(*labelled(whole), warnings, segments)
