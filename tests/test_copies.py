@@ -14,8 +14,9 @@ from scipy.signal import fftconvolve
 
 from ser_zoo import audio
 from ser_zoo.audio import Recording, degradation
-from ser_zoo.audio.fingerprint import copy_groups, fingerprint
+from ser_zoo.audio.fingerprint import close_pairs, fingerprint, same_throughout
 from ser_zoo.data import CremaD, EmoDB, Folders, Ravdess
+from ser_zoo.data.corpora.synthetic import write_wav
 from ser_zoo.recognizer.registry import pretrained, read_description
 
 CHANGES = {
@@ -42,9 +43,11 @@ def as_mp3(source, target):
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_each_copy_finds_its_own_original(emodb, change):
-    copies = [fingerprint(CHANGES[change](audio.read(clip.path))) for clip in emodb[::20]]
-    groups = copy_groups([*(clip.fingerprint for clip in emodb), *copies])
-    assert groups[535:].tolist() == groups[:535:20].tolist() and len(set(groups)) == 535
+    originals = [audio.read(clip.path) for clip in emodb[::20]]
+    copies = list(map(CHANGES[change], originals))
+    pairs = close_pairs([*(clip.fingerprint for clip in emodb), *map(fingerprint, copies)])
+    assert sorted(pairs.tolist()) == [[20 * number, 535 + number] for number in range(27)]
+    assert all(map(same_throughout, originals, copies))
 
 
 def test_no_two_takes_match(emodb, real_data):
@@ -53,10 +56,7 @@ def test_no_two_takes_match(emodb, real_data):
         *Ravdess(real_data / "ravdess").corpus.clips,
         *CremaD(real_data / "cremad-sample").corpus.clips,
     ]
-    groups = copy_groups([clip.fingerprint for clip in clips])
-    repeated = [
-        clip.path.stem for clip, count in zip(clips, np.bincount(groups)[groups], strict=True) if count > 1
-    ]
+    repeated = [clips[place].path.stem for place in close_pairs([clip.fingerprint for clip in clips]).ravel()]
     assert repeated == ["03-01-03-01-02-01-07", "03-01-03-01-02-02-07", "1017_IWL_ANG_XX", "1017_IWL_FEA_XX"]
     sounds = {clip.path.stem: audio.read(clip.path).samples for clip in clips if clip.path.stem in repeated}
     for first, second in np.reshape(repeated, (2, 2)):  # each pair is one take, published twice
@@ -67,12 +67,12 @@ def test_no_two_takes_match(emodb, real_data):
 def test_takes_in_one_echoing_room_do_not_match(emodb):
     room = np.random.default_rng(0).normal(size=9_600) * np.logspace(0, -3, 9_600)
     echoing = (fftconvolve(audio.read(clip.path).samples, room).astype("f4") for clip in emodb[:120])
-    assert len(set(copy_groups([fingerprint(Recording(sound, 16_000)) for sound in echoing]))) == 120
+    assert not close_pairs([fingerprint(Recording(sound, 16_000)) for sound in echoing]).size
 
 
 def test_different_tones_do_not_match():
     tones = (np.sin(np.arange(16_000, dtype="f4") * step) for step in np.linspace(0.05, 0.5, 30, dtype="f4"))
-    assert len(set(copy_groups([fingerprint(Recording(tone, 16_000)) for tone in tones]))) == 30
+    assert not close_pairs([fingerprint(Recording(tone, 16_000)) for tone in tones]).size
 
 
 @given(st.integers(0, 2**32), st.floats(0, 0.12))
@@ -80,8 +80,8 @@ def test_the_search_finds_what_comparing_all_pairs_would(seed, share):
     random = np.random.default_rng(seed)
     bits = random.random((200, 640)) < 0.5
     bits[150:] = bits[:50] ^ (random.random((50, 640)) < share)
-    groups = copy_groups([base64.b64encode(np.packbits(row).tobytes()).decode() for row in bits])
-    assert groups[150:].tolist() == groups[:50].tolist() and len(set(groups)) == 150
+    pairs = close_pairs([base64.b64encode(np.packbits(row).tobytes()).decode() for row in bits])
+    assert sorted(pairs.tolist()) == [[number, 150 + number] for number in range(50)]
 
 
 def test_every_bundled_model_has_its_fingerprints():
@@ -128,3 +128,17 @@ def test_a_copy_stays_on_its_originals_side_of_a_random_split(voices, tmp_path):
     for split in data.splits(0):
         takes = [{clip.path.with_suffix("") for clip in part} for part in split.parts().values()]
         assert sum(map(len, takes)) == 72
+
+
+@pytest.mark.parametrize("shared", ["greeting", "music", "noise"])
+def test_recordings_that_share_a_sound_are_not_copies(emodb, real_data, tmp_path, shared):
+    greeting = 2 * audio.read(emodb[-1].path).samples
+    music = audio.read(real_data / "music/cold-day.flac").at(16_000)[:320_000]
+    for number, clip in enumerate(emodb[:480:20]):
+        speech = audio.read(clip.path).samples
+        noise = np.random.default_rng(0).normal(0, speech.std(), len(speech))
+        sound = {"greeting": [greeting, speech], "music": [5 * music, speech], "noise": [speech + noise]}
+        write_wav(tmp_path / f"s{number}/{clip.label}/1.wav", np.concatenate(sound[shared]) / 10)
+    as_mp3(next(tmp_path.glob("s3/*/*")), tmp_path / "alias/anger/1.wav")
+    corpus = Folders(tmp_path).corpus
+    assert {f"s{number}" for number in range(24)} - set(corpus.speakers) == {"s3"}

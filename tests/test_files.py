@@ -168,3 +168,13 @@ def test_predict_many_takes_any_iterable(fitted, voices):
     for lone in (names[0], paths[0], WAV, io.BytesIO(WAV), VOICE):
         with pytest.raises(ser_zoo.UserError, match="in a list"):
             model.predict_many(lone, 16_000)
+
+
+def test_chained_ogg_streams_of_different_formats(tmp_path):
+    forms, parts = [(16_000, 1), (44_100, 2), (8_000, 1)], []
+    for rate, channels in forms:
+        soundfile.write(tmp_path / "part.ogg", np.outer(tone(rate // 4, rate), [1] * channels), rate)
+        parts.append((tmp_path / "part.ogg").read_bytes())
+    recording = audio.read(b"".join(parts))
+    assert recording.seconds == pytest.approx(6, abs=0.1) and not recording.warnings
+    assert [pitch(recording, second) for second in (1, 3, 5)] == pytest.approx([4_000, 11_025, 2_000], abs=2)

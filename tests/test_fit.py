@@ -226,7 +226,7 @@ def test_what_a_config_leaves_empty_gets_its_default(tmp_path, text):
     (tmp_path / "mine.yaml").write_text(f"base: mfcc-svm\n{text}\n")
     ours, plain = (Experiment(expand(["--config", name])) for name in (f"{tmp_path}/mine.yaml", "mfcc-svm"))
     assert ours.settings == plain.settings and ours.model.framing == plain.model.framing
-    assert ours.datamodule.asked_protocol == "speaker-kfold"
+    assert ours.datamodule.protocol == "speaker-kfold"
 
 
 def test_steps_alone_can_limit_a_run(cli, tiny, tmp_path):

@@ -155,6 +155,15 @@ def test_a_model_looks_for_speech_only_if_it_was_trained_on_speech(cli, own_run,
     assert ser_zoo.load(tmp_path).needs_speech
 
 
+def test_a_model_of_music_labels_music_even_if_it_started_from_speech(cli, real_data, tmp_path):
+    for path in (real_data / "music").glob("*.flac"):
+        for number, part in enumerate(np.array_split(samples(path), 9)):
+            write_wav(tmp_path / f"corpus/s{number % 3}/{path.stem}/{number}.wav", part)
+    data = ["--data", "Folders", "--data.root", tmp_path / "corpus", "--trainer.max_epochs", 1]
+    cli("fit", "--init", "cnn.emodb", *data, "--out", tmp_path / "run")
+    assert all(labels(ser_zoo.load(tmp_path / "run"), (tmp_path / "corpus").rglob("*.wav")))
+
+
 def test_a_users_model_file_of_format_2_looks_for_speech_too(own_run, tmp_path):
     model = ser_zoo.load(own_run)
     description, tensors = (

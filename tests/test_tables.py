@@ -276,6 +276,7 @@ def test_a_pattern_trains_and_its_config_repeats_the_run(cli, svm, fitted, tmp_p
         ("{speaker}/*/*", "needs a {label}"),
         ("*/{label}/*", "no {speaker}"),
         ("{actor}/{label}/*", "{actor} is not one of"),
+        ("{speaker}/*{label:2}*/*", "in two ways"),
         ("{speaker}{label}/*", "put a separator"),
         ("{label}/{speaker}/*", "the speakers would be anger"),
         ("{speaker}_{label}", "does not fit"),
@@ -295,3 +296,39 @@ def test_a_value_in_a_config_wins_over_the_grid_of_its_base(cli, tmp_path, model
 def test_a_value_inside_an_option_leaves_the_grid(cli):
     printed = cli("fit", "--config", "vgg-search-vmd", "--model.image", "{modes: 3}", "--print_config").out
     assert list(yaml.safe_load(printed)["grid"]) == ["model.image.alpha"]
+
+
+def test_a_protocol_in_a_users_config_wins_and_is_not_passed_on_by_init(cli, voices, tmp_path):
+    source = manifest(tmp_path / "m.csv", listed(voices, lambda path: STATED.get(path.parts[-3])))
+    options = {"root": str(source), "protocol": "no-test"}
+    config = {"base": "mfcc-svm", "data": {"class_path": "ser_zoo.data.Manifest", "init_args": options}}
+    (tmp_path / "mine.yaml").write_text(yaml.safe_dump(config))
+    cli("fit", "--config", tmp_path / "mine.yaml", "--out", tmp_path / "run")
+    assert "test" not in parts(tmp_path / "run")
+    printed = cli("fit", "--init", tmp_path / "run", "--print_config").out
+    assert yaml.safe_load(printed)["data"]["init_args"]["use_split"] is True
+
+
+def test_a_run_from_before_stated_splits_can_be_continued(cli, svm, tmp_path):
+    options = ["crossval", *svm, "--data.protocol", "speaker-holdout", "--out", tmp_path]
+    cli(*options)
+    for config in tmp_path.rglob("config.yaml"):
+        config.write_text(config.read_text().replace("    use_split: false\n", ""))
+    cli(*options, "--seeds", 2)
+    assert len(metrics(tmp_path)["folds"]) == 2
+
+
+@pytest.mark.parametrize(("other", "meant"), [("dev", "test"), ("test", "val")])
+def test_eval_is_the_test_set_unless_there_is_another(voices, tmp_path, other, meant):
+    rows = listed(
+        voices, lambda path: {"voice0": "train", "voice1": other, "voice2": "eval"}.get(path.parts[-3])
+    )
+    assert Manifest(manifest(tmp_path / "m.csv", rows)).corpus.clips[-1].split == meant
+
+
+def test_segments_that_a_cut_off_file_lacks_are_skipped(talk, tmp_path):
+    whole = (tmp_path / "talk.flac").read_bytes()
+    (tmp_path / "talk.flac").write_bytes(whole[: len(whole) // 2])
+    rows = [{"path": "talk.flac", "label": "joy", "speaker": "ann", "start": n, "end": n + 1} for n in (0, 6)]
+    corpus = Manifest(manifest(tmp_path / "m.csv", rows)).corpus
+    assert len(corpus.clips) == 1 and "cut off" in corpus.skipped[0].reason

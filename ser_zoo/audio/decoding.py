@@ -1,5 +1,6 @@
 """One pass over a file's first audio track, with FFmpeg."""
 
+import re
 from collections.abc import Generator, Iterator
 from itertools import groupby
 from typing import IO, Any
@@ -9,7 +10,7 @@ import soxr
 from numpy.typing import NDArray
 
 from ser_zoo.audio.chunks import Waveform
-from ser_zoo.audio.headers import WavLength, mp3_is_cut_off, ogg_is_cut_off, wav_length
+from ser_zoo.audio.headers import WavLength, mp3_is_cut_off, next_ogg_stream, ogg_is_cut_off, wav_length
 from ser_zoo.audio.recording import Clock
 from ser_zoo.audio.source import Source
 from ser_zoo.errors import AudioError
@@ -31,6 +32,7 @@ class Decoding:
         self.sample_rate = sample_rate
         self.highest_rate = 0
         self.seconds = 0.0
+        self._last_packet = 0  # its place in the file
         self.clock = Clock()
         self.warnings: tuple[str, ...] = ()
 
@@ -91,15 +93,23 @@ class Decoding:
             options |= {"max_size": "16384", "ignore_length": str(int(wav.understated))}
         unfinished = opening.startswith(b"OggS") and ogg_is_cut_off(file)
         short_mp3 = mp3_is_cut_off(file)
-        file.seek(0)
         # Before PyAV 19, a tag that is not UTF-8 is an error by default.
         tags: Any = {"metadata_errors": "ignore"} if int(av.__version__.split(".")[0]) < 19 else {}
-        with av.open(file, "r", container_options=options, **tags) as container:
-            if not container.streams.audio:
-                raise self._error("not audio: it has no audio track")
-            states_length = short_mp3 or _format(container) in STATING_THEIR_LENGTH
-            stated = _stated_end(container) if states_length else wav.stated_seconds
-            yield from self._on_the_clock(container)
+        while True:
+            file.seek(0)
+            with av.open(file, "r", container_options=options, **tags) as container:
+                if not container.streams.audio:
+                    raise self._error("not audio: it has no audio track")
+                states_length = short_mp3 or _format(container) in STATING_THEIR_LENGTH
+                stated = _stated_end(container) if states_length else wav.stated_seconds
+                try:
+                    yield from self._on_the_clock(container)
+                    break
+                except av.PatchWelcomeError:  # FFmpeg stops at a chained Ogg stream of another format
+                    if not (following := next_ogg_stream(file, self._last_packet + 1)):
+                        raise
+                    options["skip_initial_bytes"] = str(following)
+                    self._last_packet = following
         read = self.clock.time(self.seconds)
         if unfinished or stated > read + SHORTFALL:
             whole = f" of its {stated:.1f}" if stated else ""
@@ -129,7 +139,7 @@ class Decoding:
             decoder.options = {"err_detect": "crccheck+explode"}  # otherwise damage decodes to loud noise
         packets = damaged = 0
         for packet in container.demux(audio=0):
-            packets += 1
+            packets, self._last_packet = packets + 1, max(self._last_packet, packet.pos or 0)
             try:
                 yield from packet.decode()
             except av.InvalidDataError:  # padding, a tag midway, or a recording that was cut off
@@ -148,6 +158,8 @@ def _stated_end(container: Any) -> float:
     track = container.streams.audio[0]
     if track.duration:
         return float((track.duration + (track.start_time or 0)) * track.time_base)
+    if written := re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", track.metadata.get("DURATION", "")):  # Matroska's
+        return 3600 * int(written[1]) + 60 * int(written[2]) + float(written[3])
     return (container.duration or 0) / 1e6 if len(container.streams) == 1 else 0
 
 

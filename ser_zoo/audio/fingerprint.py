@@ -23,6 +23,7 @@ MOST_DIFFERENT = 0.27  # of each part's bits; between two takes it is nearly a h
 LEAST_RAGGED = (0.25, 0.05)  # the share of each part's bits that differ from the next
 FRAME, HOP, BAND_EDGES = 64, 16, [4, 10, 16, 22, 30]  # in bins of 62.5 Hz
 TABLES = 200
+LEAST_ALIKE = 0.85
 
 
 def fingerprint(recording: Recording) -> str:
@@ -48,22 +49,14 @@ def _peaks(signal: NDArray[Any], lags: int, first: int, count: int) -> NDArray[n
     return power[..., 1:-1] ** 2 > power[..., :-2] * power[..., 2:]
 
 
-def copy_groups(fingerprints: Sequence[str]) -> NDArray[np.intp]:
-    """A number for each fingerprint, which the copies of one recording share, in n log n time."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
+def close_pairs(fingerprints: Sequence[str]) -> NDArray[np.intp]:
+    """Places of fingerprints that are alike, as rows of (earlier, later), the closest first; in n log n time.
 
-    groups = np.arange(len(fingerprints))
+    Each of many tables sorts the fingerprints by a few of their bits, and compares only neighbours.
+    """
     if len(known := np.flatnonzero(list(map(bool, fingerprints)))) < 2:
-        return groups
+        return np.zeros((0, 2), np.intp)
     packed = np.array([np.frombuffer(base64.b64decode(text), np.uint8) for text in fingerprints if text])
-    pairs = _close_pairs(packed)
-    links = coo_array((np.ones(len(pairs)), tuple(known[pairs].T)), shape=(len(groups),) * 2)
-    return connected_components(links, directed=False)[1]
-
-
-def _close_pairs(packed: NDArray[np.uint8]) -> NDArray[np.int32]:
-    """Each of many tables sorts the fingerprints by a few of their bits, and compares only neighbours."""
     words, columns = packed.view(np.uint64), np.ascontiguousarray(packed.T)
     random, found = np.random.default_rng(0), []
     for _ in range(TABLES):
@@ -73,8 +66,31 @@ def _close_pairs(packed: NDArray[np.uint8]) -> NDArray[np.int32]:
         order = np.argsort(keys)
         ranked = words[order]
         for step in (1, 2):
-            differing = np.bitwise_count(ranked[step:] ^ ranked[:-step])
-            sound, loudness = (part.mean(axis=1) / 64 for part in np.split(differing, [SOUND_BITS // 64], 1))
-            close = np.flatnonzero(np.maximum(sound, loudness) <= MOST_DIFFERENT)
-            found.append(np.stack([order[close], order[close + step]], axis=1).astype(np.int32))
-    return np.concatenate(found)
+            close = np.flatnonzero(_distances(ranked[step:], ranked[:-step]) <= MOST_DIFFERENT)
+            first, second = order[close], order[close + step]
+            found.append(np.minimum(first, second) * len(words) + np.maximum(first, second))
+    pairs = np.stack(np.divmod(np.unique(np.concatenate(found)), len(words)), axis=1)
+    return known[pairs[np.argsort(_distances(*words[pairs.T]), kind="stable")]]
+
+
+def _distances(first: NDArray[np.uint64], second: NDArray[np.uint64]) -> NDArray[np.float64]:
+    sound, loudness = np.split(np.bitwise_count(first ^ second), [SOUND_BITS // 64], axis=1)
+    return np.maximum(sound.sum(axis=1) / SOUND_BITS, loudness.sum(axis=1) / LOUDNESS_BITS)
+
+
+def same_throughout(first: Recording, second: Recording) -> bool:
+    """Recordings that share a greeting or hold music have close fingerprints, but differ somewhere."""
+    from scipy.signal import fftconvolve
+
+    a, b = (sound - sound.mean() for sound in (first.at(RATE), second.at(RATE)))
+    lag = int(np.abs(fftconvolve(a, b[::-1])).argmax()) - len(b) + 1
+    a, b = a[max(0, lag) :], b[max(0, -lag) :]
+    shared = min(len(a), len(b))
+    frames = (sliding_window_view(np.pad(sound[:shared], 128), 256)[::128] for sound in (a, b))
+    x, y = (np.abs(np.fft.rfft(own * np.hanning(256).astype(np.float32)))[:, 20:112] for own in frames)
+    # Summed over each half second:
+    both, xx, yy = (
+        np.convolve((p * q).sum(axis=1), np.ones(16), "same") for p, q in ((x, y), (x, x), (y, y))
+    )
+    audible = (xx > xx.max() / 300) | (yy > yy.max() / 300)
+    return bool((both > LEAST_ALIKE * np.sqrt(xx * yy))[audible].all())

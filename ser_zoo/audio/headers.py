@@ -48,6 +48,13 @@ def ogg_is_cut_off(file: IO[bytes]) -> bool:
     return not re.search(rb"OggS\0[\x04-\x07]", file.read())
 
 
+def next_ogg_stream(file: IO[bytes], after: int) -> int:
+    """Where it starts, or 0. It follows within a few pages of the last packet of the stream before it."""
+    file.seek(after)
+    found = file.read(4 * LONGEST_OGG_PAGE).find(b"OggS\0\x02")
+    return after + found if found >= 0 else 0
+
+
 def mp3_is_cut_off(file: IO[bytes]) -> bool:
     """By the count of bytes in its first frame. Without that, FFmpeg only guesses an MP3's length."""
     file.seek(0)

@@ -103,10 +103,13 @@ def _source(path: str) -> Any:
 
 
 def _result(path: str, outcome: "Prediction | AudioError", timed: bool) -> Result:
+    from ser_zoo.inference.results import NO_SPEECH
+
     if os.path.isdir(path):
         return {"path": path, "error": f"{path}: this folder holds no audio files"}
     if isinstance(outcome, AudioError):
-        return {"path": path, "error": str(outcome)}
+        remedy = "; --any-sound labels it anyway" if outcome.reason == NO_SPEECH and not timed else ""
+        return {"path": path, "error": f"{outcome}{remedy}"}
     result: Result = {"path": path, "label": outcome.label, "probabilities": outcome.probabilities}
     if outcome.warnings:
         result["warnings"] = outcome.warnings

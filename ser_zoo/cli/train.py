@@ -81,7 +81,7 @@ def _score(command: str, part: str, arguments: list[str], summary: str) -> None:
             raise UserError(f"{command} needs trained weights: --ckpt_path RUN/last.ckpt")
         scores = score_checkpoint(experiment, path, part)
     data = experiment.datamodule
-    print(f"{type(data).__name__}, fold {data.fold} of {describe(data.protocol)}")
+    print(f"{type(data).__name__}, fold {data.fold} of {describe(data.protocol_used)}")
     print_table([{"score": name, "value": f"{value:.4f}"} for name, value in sorted(scores.items())])
 
 

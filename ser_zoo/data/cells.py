@@ -11,7 +11,8 @@ SPLITS = {
     for part, spellings in {
         "train": "train training",
         "val": "val valid validation validate dev devel development",
-        "test": "test testing eval evaluation",
+        "test": "test testing",
+        "eval": "eval evaluation",  # the test set, unless there is another
     }.items()
     for spelling in spellings.split()
 }

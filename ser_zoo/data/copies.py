@@ -1,13 +1,17 @@
 """Clips that hold the same recording, sample for sample or after re-encoding."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ser_zoo.audio.fingerprint import copy_groups
+from ser_zoo.audio.fingerprint import close_pairs, same_throughout
 from ser_zoo.data.clip import Clip, Corpus
+from ser_zoo.data.inspection import recording_of
 from ser_zoo.labels import EMOTIONS
+from ser_zoo.parallel import on_all_cores
 from ser_zoo.recognizer.provenance import Provenance
+
+MOST_COMPARISONS = 2  # of a clip's audio with that of its closest earlier clips
 
 
 def with_copies_settled(found: Corpus, published: bool = False) -> Corpus:
@@ -16,11 +20,10 @@ def with_copies_settled(found: Corpus, published: bool = False) -> Corpus:
     Copies that agree stay, and name their original. A published corpus keeps the counts that its scores are
     compared on, so within one of its speakers only identical samples count as a contradiction.
     """
+    clips, numbers = _grouped(found.clips, compared=not published)
     groups = defaultdict(list)
-    for clip, number in zip(
-        found.clips, copy_groups([c.fingerprint for c in found.clips]).tolist(), strict=True
-    ):
-        groups[number if clip.fingerprint else clip.audio_digest].append(clip)
+    for clip, number in zip(clips, numbers, strict=True):
+        groups[number].append(clip)
     corpus = replace(found, clips=[])
     for group in groups.values():
         if published and len({clip.voice for clip in group}) == 1 < len({clip.label for clip in group}):
@@ -30,6 +33,34 @@ def with_copies_settled(found: Corpus, published: bool = False) -> Corpus:
             _settle(group, corpus)
     corpus.clips.sort(key=lambda clip: clip.id)
     return corpus
+
+
+def _grouped(clips: list[Clip], compared: bool) -> tuple[list[Clip], list[int]]:
+    """A number that copies share. A fingerprint that proves to be close to another recording's is dropped."""
+    from scipy.cluster.hierarchy import DisjointSet
+
+    groups, misleading, originals = DisjointSet(range(len(clips))), set[str](), dict[str, int]()
+    for place, clip in enumerate(clips):
+        groups.merge(place, originals.setdefault(clip.audio_digest, place))
+    tried, suspects = Counter[int](), []
+    distinct = [
+        clip.fingerprint * (originals[clip.audio_digest] == place) for place, clip in enumerate(clips)
+    ]
+    for earlier, later in close_pairs(distinct).tolist():
+        tried[later] += 1
+        if tried[later] <= MOST_COMPARISONS:
+            suspects.append((earlier, later))
+
+    def same(pair: tuple[int, int]) -> bool:
+        return not compared or same_throughout(*(recording_of(clips[place]) for place in pair))
+
+    for pair, is_copy in zip(suspects, on_all_cores(same, suspects, "Comparing copies"), strict=True):
+        if is_copy:
+            groups.merge(*pair)
+        else:
+            misleading.update(clips[place].audio_digest for place in pair)
+    kept = [replace(clip, fingerprint="") if clip.audio_digest in misleading else clip for clip in clips]
+    return kept, [groups[place] for place in range(len(clips))]
 
 
 def _settle(group: list[Clip], corpus: Corpus) -> None:
@@ -49,8 +80,6 @@ def _settle(group: list[Clip], corpus: Corpus) -> None:
 def trained_on(origin: Provenance, clips: Sequence[Clip]) -> list[bool]:
     """For each clip, whether a model has met it or a copy of it."""
     identical, count = set(origin.audio), len(origin.fingerprints)
-    groups = copy_groups([*origin.fingerprints, *(clip.fingerprint for clip in clips)]).tolist()
-    met = set(groups[:count])
-    return [
-        c.short_digest in identical or group in met for c, group in zip(clips, groups[count:], strict=True)
-    ]
+    earlier, later = close_pairs([*origin.fingerprints, *(clip.fingerprint for clip in clips)]).T
+    met = set((later[earlier < count] - count).tolist())
+    return [clip.short_digest in identical or place in met for place, clip in enumerate(clips)]

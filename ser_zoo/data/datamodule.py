@@ -81,7 +81,7 @@ class CorpusData(LightningDataModule):
         super().__init__()
         require(batch_size > 0, "--data.batch_size must be above 0")
         self.root = Path(root).expanduser() if root else None
-        self.asked_protocol = protocol
+        self.protocol = protocol
         self.use_split = use_split
         self.val_speakers = val_speakers
         self.folds = folds
@@ -152,8 +152,8 @@ class CorpusData(LightningDataModule):
         return replace(whole, clips=clips)
 
     @property
-    def protocol(self) -> str:
-        return stated_protocol(self.corpus.clips) or self.asked_protocol
+    def protocol_used(self) -> str:
+        return stated_protocol(self.corpus.clips) or self.protocol
 
     @cached_property
     def run_seed(self) -> int:
@@ -163,7 +163,7 @@ class CorpusData(LightningDataModule):
         seed = run_seed if self.seed is None else self.seed
         return make_splits(
             self.corpus.clips,
-            self.protocol,
+            self.protocol_used,
             seed,
             self.folds,
             self.test_speakers,
@@ -187,9 +187,8 @@ class CorpusData(LightningDataModule):
         require(len(trained) <= MAX_LABELS, f"{len(trained)} labels, where {MAX_LABELS} is the most")
         return sorted({*trained, *(clip.label for clip in self.split.val)})
 
-    @property
-    def is_speech(self) -> bool:
-        return are_speech(self.split.train)
+    def is_speech(self, expected: bool = False) -> bool:
+        return are_speech(self.split.train, expected)
 
     def provenance(self) -> Provenance:
         heard = self.split.train + self.split.val

@@ -129,6 +129,10 @@ def _whole(clips: list[Clip]) -> Iterator[tuple[Clip, Recording | str]]:
     return ((clip, audio.read(clip.path, MAX_CLIP_SECONDS)) for clip in clips)
 
 
+def _overruns(clip: Clip, last: float) -> bool:
+    return clip.start >= last or (clip.end or 0) > last + OVERRUN_SECONDS
+
+
 def _segments(clips: list[Clip]) -> Iterator[tuple[Clip, Recording | str]]:
     """Each clip of one file with its samples, or with the reason why they are of no use."""
     if not clips:
@@ -138,15 +142,18 @@ def _segments(clips: list[Clip]) -> Iterator[tuple[Clip, Recording | str]]:
     for clip in clips:
         end = last if clip.end is None else clip.end
         require(
-            clip.start < last and end <= last + OVERRUN_SECONDS,
+            whole.warnings or not _overruns(clip, last),
             f"{clip.id} lies past the end of its file, at {last:.2f} s; "
-            "give start and end in seconds or h:mm:ss",
+            "give start and end in seconds, or rename those columns if the files are already cut",
         )
         require(
             end - clip.start <= MAX_CLIP_SECONDS, f"{clip.id} is longer than {MAX_CLIP_SECONDS // 60} minutes"
         )
         spans.append((round(whole.clock.moment(clip.start) * rate), round(whole.clock.moment(end) * rate)))
     for clip, samples in zip(clips, excerpts(whole.passes(rate)(), spans), strict=True):
+        if _overruns(clip, last):
+            yield clip, f"{clip.id} cannot be read whole: {whole.warnings[0]}"
+            continue
         try:
             yield clip, replace(checked(samples[None], rate, clip.id), warnings=whole.warnings)
         except AudioError as error:

@@ -6,7 +6,7 @@ from pathlib import PurePath
 from ser_zoo.errors import require
 
 FIELDS = ("label", "speaker", "sex", "intensity", "sentence", "split")
-WILDCARDS = {"**/": "(?:[^/]+/)*", "*": "[^/]*", "?": "[^/]"}
+WILDCARDS = {"**/": "(?:[^/]+/)*", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 FIELD = re.compile(r"\{(\w+)(?::([1-9]\d?))?\}")
 
 
@@ -16,8 +16,9 @@ class PathPattern:
     def __init__(self, pattern: str) -> None:
         tokens = re.findall(r"\{[^{}]*\}|\*\*/|\*+|.", pattern.replace("\\", "/").removeprefix("./"))
         self.fields: set[str] = set()
-        parts = map(self._part, ["/", *tokens], tokens, [*tokens[1:], "/"])
-        self.expression = re.compile("".join(parts), re.IGNORECASE)
+        parts = list(map(self._part, ["/", *tokens], tokens, [*tokens[1:], "/"]))
+        lazy = (re.sub(r"(?<!\\)([*+])(\)?)$", r"\1?\2", part) for part in parts)
+        self.readings = [re.compile("".join(form), re.IGNORECASE) for form in (parts, lazy)]
         require("label" in self.fields, f"--data.pattern {pattern} needs a {{label}}")
 
     def _part(self, before: str, token: str, after: str) -> str:
@@ -40,14 +41,21 @@ class PathPattern:
             f"--data.pattern: nothing says where {token} starts or ends; put a separator beside it, "
             f"or give its number of characters, as in {{{name}:2}}",
         )
-        # A field never holds the separators beside it, so a name can be read in only one way.
+        # A field never holds the separators beside it: ann_take_1 is by ann.
         separators = "".join(c for c in (before, after) if len(c) == 1 and not c.isalnum() and c != "?")
         return f"(?P<{name}>[^/{re.escape(separators)}]+)"
 
     def read(self, path: PurePath) -> dict[str, str] | None:
         for text in (path.with_suffix("").as_posix(), path.as_posix()):
-            if found := self.expression.fullmatch(text):
-                return found.groupdict()
+            longest, shortest = (reading.fullmatch(text) for reading in self.readings)
+            if longest and shortest:
+                require(
+                    longest.groups() == shortest.groups(),
+                    f"--data.pattern fits {path} in two ways, "
+                    f"{shortest.groupdict()} and {longest.groupdict()}; "
+                    "spell out more of the name, or give a field's number of characters, as in {speaker:2}",
+                )
+                return longest.groupdict()
         return None
 
 

@@ -32,6 +32,9 @@ def tidied(found: list[Clip], corpus: str) -> list[Clip]:
                 clip, id=name, path=Path(clip.path), label=label, speaker=speaker, corpus=corpus, split=split
             )
         )
+    if "eval" in (parts := {clip.split for clip in clips}):
+        meant = "val" if "test" in parts else "test"
+        clips = [replace(clip, split=meant) if clip.split == "eval" else clip for clip in clips]
     for name, count in Counter(clip.id for clip in clips).most_common(1):
         require(count == 1, f"{count} clips have the id {name}; use each one's path within the corpus")
     return one_spelling_per_speaker(clips)

@@ -12,15 +12,16 @@ from ser_zoo.data.clip import Clip
 from ser_zoo.data.inspection import recording_of
 from ser_zoo.data.names import SYNTHETIC_CORPUS
 
-TRIED, MISSES = 16, 2
+TRIED, MISSES, MISSES_WHERE_EXPECTED = 16, 2, 12
 SECONDS = 30
 
 
-def are_speech(clips: Sequence[Clip]) -> bool:
+def are_speech(clips: Sequence[Clip], expected: bool) -> bool:
+    """Speech is expected by a model that starts from a model of speech."""
     if any(clip.corpus == SYNTHETIC_CORPUS for clip in clips):
         return False
     tried = heapq.nsmallest(TRIED, clips, key=lambda clip: clip.audio_digest)  # mostly the same in each fold
-    allowed = MISSES * len(tried) // TRIED
+    allowed = (MISSES_WHERE_EXPECTED if expected else MISSES) * len(tried) // TRIED
     return len(list(islice((clip for clip in tried if not _has_speech(clip)), allowed + 1))) <= allowed
 
 

@@ -64,6 +64,7 @@ def make_splits(
     require(0 < val_share < 1, "--data.val_share must be between 0 and 1")
     validating = _validating(clips, val_speakers)
     if protocol in (STATED, STATED_OVERLAPPING):
+        require(not test_speakers, "the corpus states its test clips; to name others, set use_split to false")
         return [_as_stated(clips, seed, val_share, set().union(*validating))]
     require(
         (protocol == "given") == (test_speakers is not None),

@@ -50,7 +50,9 @@ def crossval(
     """Folds that are finished are kept, so the same call continues a stopped run or adds seeds to one."""
     data = experiment.datamodule
     require(1 <= seeds <= MAX_SEEDS, f"--seeds must be from 1 to {MAX_SEEDS}")
-    require(data.protocol != "no-test", "--data.protocol no-test has nothing to cross-validate; use `fit`")
+    require(
+        data.protocol_used != "no-test", "--data.protocol no-test has nothing to cross-validate; use `fit`"
+    )
     require(
         out or spread.task is None, "the tasks of an array must agree on a folder; give each the same --out"
     )
@@ -60,7 +62,7 @@ def crossval(
         for seed in range(data.run_seed, data.run_seed + seeds)
         for fold, split in enumerate(data.splits(seed))
     }
-    require(all(split.test for split in splits.values()), "the split marks no clip as test; use `fit`")
+    require(all(split.test for split in splits.values()), "no clip is marked test; give --data.protocol")
     require(0 <= (spread.task or 0) < len(splits), f"--task must be from 0 to {len(splits) - 1} here")
     plan = Plan(experiment, splits)
     plan.announce()
@@ -97,7 +99,9 @@ def _run_folds(work: Callable[[Key], None], keys: list[Key], plan: Plan, run: Ru
     data = plan.experiment.datamodule
     for done, (seed, fold) in enumerate(spread.run(work, keys), 1):
         uar = percent(run.fold(seed, fold).metrics["uar"])
-        notice(f"Seed {seed}, fold {fold}: UAR {uar}, {describe(data.protocol)}; {done} of {len(keys)} done")
+        notice(
+            f"Seed {seed}, fold {fold}: UAR {uar}, {describe(data.protocol_used)}; {done} of {len(keys)} done"
+        )
 
 
 def _gather(plan: Plan, run: Run, project: str | None, group: str) -> Run:

@@ -98,7 +98,7 @@ def plan(source: str | None, corpus: str | None, options: Sequence[str] = ()) ->
         data = corpus_from([recipes.as_argument({"data": run.settings["data"]}), *options])
         return on_test_folds(run, data), wording.conditions(run.metrics)
     data = corpus_from(recipes.expand(["--data", corpus, *options]))
-    data.asked_protocol = "random-holdout"  # nothing is trained, so a manifest need not name its speakers
+    data.protocol = "random-holdout"  # nothing is trained, so a manifest need not name its speakers
     for remark in data.corpus.remarks:
         notice(printable(remark))
     if tested := [clip for clip in data.corpus.clips if clip.split == "test"]:

@@ -211,7 +211,7 @@ class Experiment(LightningCLI):
     def starting_point(self, splits: Iterable[Split]) -> Recognizer:
         """The model of --init, unless it has heard a test speaker of these splits."""
         source, tested = model_file.load(self.config.init), [clip for split in splits for clip in split.test]
-        heard = speakers_heard(source.provenance, tested, self.datamodule.protocol)
+        heard = speakers_heard(source.provenance, tested, self.datamodule.protocol_used)
         require(
             not heard,
             f"--init {self.config.init} was trained on the test speakers {', '.join(heard[:8])}, "
@@ -226,12 +226,13 @@ class Experiment(LightningCLI):
         self.model.build(self.datamodule)
         if self.config.init:
             source, data = self.starting_point([self.datamodule.split]), self.datamodule
-            if speakers_heard(source.provenance, data.split.val, data.protocol):
+            if speakers_heard(source.provenance, data.split.val, data.protocol_used):
                 notice(
                     f"Warning: {self.config.init} has heard the validation speakers, so the validation "
                     "scores are too high and the probabilities too sure."
                 )
             self.model.start_from(source)
+            self.model.recognizer.needs_speech = data.is_speech(expected=source.needs_speech)
         super()._add_configure_optimizers_method_to_model(None)
 
     @cached_property

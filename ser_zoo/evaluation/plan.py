@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 import yaml
@@ -26,6 +27,11 @@ OUTPUTS = set(
 )
 
 
+def _differing(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> list[str]:
+    """Whether a stated split is followed matters only if there is one, and the splits are compared anyway."""
+    return [name for name in differing(stored, wanted) if name != "data.use_split"]
+
+
 @dataclass
 class Plan:
     experiment: Experiment
@@ -48,8 +54,8 @@ class Plan:
             notice(f"Skipped {len(corpus.skipped) - 3} more; `ser-zoo data` lists them all")
         for remark in corpus.remarks:
             notice(printable(remark))
-        if (data := self.experiment.datamodule).protocol != data.asked_protocol:
-            notice("Following the corpus's own split; to deal out another, give --data.protocol")
+        if (data := self.experiment.datamodule).protocol_used != data.protocol:
+            notice("Following the corpus's own split; to ignore it, give --data.use_split false")
         if init := self.experiment.config.init:
             known = registry.read_description(registry.locate(init))["labels"]
             if new := sorted(corpus.label_counts.keys() - counterparts([*corpus.label_counts], known).keys()):
@@ -88,10 +94,10 @@ class Plan:
         stored, wanted = run.settings, self.experiment.settings
         if resuming:
             stored = stored | {"trainer": wanted["trainer"]}
-        changed = differing(stored, wanted)
+        changed = _differing(stored, wanted)
         if changed and not flatten(stored).keys() & changed:
             # A config from an earlier release lacks newer settings; parsed again, it gains their defaults.
-            changed = differing(Experiment.from_settings(stored).settings, wanted)
+            changed = _differing(Experiment.from_settings(stored).settings, wanted)
         if changed:
             raise UserError(
                 f"{run.folder} holds a run with other settings ({', '.join(changed[:5])}); {elsewhere}"

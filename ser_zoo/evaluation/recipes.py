@@ -70,9 +70,21 @@ def _without_empty_sections(recipe: dict[str, Any]) -> dict[str, Any]:
     }
 
 
+def _is_users_own(config: str) -> bool:
+    path = Path(config).expanduser()
+    ours = {*bundled_recipes().values(), *_pretrained_configs().values()}
+    return path.is_file() and not any(
+        path.name == own.name and path.read_bytes() == own.read_bytes() for own in ours
+    )
+
+
 def _with_bases(name: str) -> list[dict[str, Any]]:
     """A recipe, after the bundled one that its `base` names."""
     recipe = read_recipe(name)
+    data = recipe.get("data")
+    options = data.get("init_args", data) if isinstance(data, dict) else {}
+    if options.get("protocol") and _is_users_own(name):  # their choice wins over a stated split
+        options.setdefault("use_split", False)
     if (base := recipe.pop("base", None)) is None:
         return [recipe]
     recipes = bundled_recipes()
@@ -90,7 +102,7 @@ def _config_of(model: str) -> list[dict[str, Any]]:
     )
     recipes = _with_bases(str(config))
     for recipe in recipes:
-        for name in ("protocol", "folds", "fold", "test_speakers"):
+        for name in ("protocol", "folds", "fold", "test_speakers", "val_speakers", "use_split"):
             recipe.get("data", {}).get("init_args", {}).pop(name, None)
     return recipes
 
@@ -166,7 +178,7 @@ def _given_as_options(arguments: Sequence[str]) -> set[str]:
         if argument.startswith("--"):
             name, equals, value = argument[2:].replace(".init_args", "").partition("=")
             names.add(name)
-            with suppress(yaml.YAMLError):
+            with suppress(yaml.YAMLError, ValueError):
                 names |= flatten({name: yaml.safe_load(value if equals else following)}).keys()
     return names
 

@@ -22,6 +22,8 @@ ABOUT_THE_SPLIT = (
     "data.protocol",
     "data.fold",
     "data.test_speakers",
+    "data.val_speakers",
+    "data.use_split",
     "data.seed",
     "data.root",
     "seed_everything",

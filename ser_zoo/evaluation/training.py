@@ -104,10 +104,10 @@ def score_checkpoint(experiment: Experiment, path: Path, part: str) -> dict[str,
         recognizer = model_file.assemble(json.loads(checkpoint["recognizer"]), tensors, path)
     data, origin = experiment.datamodule, recognizer.provenance
     clips = data.split.parts()[part]
-    require(clips, f"--data.protocol {data.protocol} has no {part} clips")
+    require(clips, f"--data.protocol {data.protocol_used} has no {part} clips")
     if not origin.validation:
         notice("This fit has not finished: these are its latest weights, before calibration and any SVM.")
-    if not origin.speakers and not speakers_overlap(data.protocol):
+    if not origin.speakers and not speakers_overlap(data.protocol_used):
         notice("This model's training speakers were not named, so they may overlap with these.")
     if part == "val" and origin.split == data.provenance().split:
         if origin.refitted:
@@ -116,7 +116,7 @@ def score_checkpoint(experiment: Experiment, path: Path, part: str) -> dict[str,
             )
             return {f"val_{name}": value for name, value in origin.validation.items()}
     else:
-        heard = speakers_heard(origin, clips, data.protocol)
+        heard = speakers_heard(origin, clips, data.protocol_used)
         require(
             not heard,
             f"{path} was trained on {', '.join(heard[:8])}, so this score would leak.\n"

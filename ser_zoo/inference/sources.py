@@ -21,13 +21,17 @@ def opened(source: Any, sample_rate: float | None) -> AnyRecording:
 
 
 def several(sources: Iterable[Any], method: str) -> Iterable[Any]:
-    """A list if their number is known. An iterator stays one, and may close each file as it moves on."""
+    """A list if they are all at hand. Anything else is read as it is needed, and may close its files."""
     are_samples = getattr(sources, "ndim", 0) == 1 and not _holds_objects(sources)
     require(
         not (is_encoded(sources) or are_samples),
         f"{method} takes a list, or any iterable, of files or arrays; put a single one in a list",
     )
-    return list(sources) if hasattr(sources, "__len__") else map(_kept, sources)
+    return (
+        list(sources)
+        if isinstance(sources, list | tuple) or hasattr(sources, "ndim")
+        else map(_kept, sources)
+    )
 
 
 def _holds_objects(sources: Any) -> bool:

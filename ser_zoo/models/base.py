@@ -68,7 +68,7 @@ class EmotionModel(LightningModule):
         for front_end in self.front_ends:
             provenance.add_licence(front_end.licence)
         parts = self.family, self.framing, self.front_ends, network, data.classes, provenance
-        self.adopt(Recognizer(*parts, needs_speech=data.is_speech))
+        self.adopt(Recognizer(*parts, needs_speech=data.is_speech()))
         check_storable(self.recognizer)
 
     def vector_size(self) -> int:

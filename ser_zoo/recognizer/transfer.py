@@ -32,5 +32,4 @@ def transfer(source: Recognizer, target: Recognizer, one_class_more: Network) ->
                 tensor.select(axes[0], target.labels.index(label)).copy_(row)
         elif tensor.numel():  # what is fitted in one go is still empty, and will be fitted anew
             tensor.copy_(trained[name])
-    target.needs_speech |= source.needs_speech
     target.provenance.inherit(source.provenance)

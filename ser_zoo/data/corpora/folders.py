@@ -49,7 +49,7 @@ class Folders(CorpusData):
     def _by_pattern(self, root: Path, written: str) -> Corpus:
         corpus, pattern = Corpus(), PathPattern(written)
         require(
-            pattern.fields & {"speaker", "split"} or speakers_overlap(self.asked_protocol),
+            pattern.fields & {"speaker", "split"} or speakers_overlap(self.protocol),
             f"--data.pattern {written} has no {{speaker}}, so test speakers cannot be kept out of training.\n"
             "Add one, or accept speaker overlap with --data.protocol random-holdout.",
         )

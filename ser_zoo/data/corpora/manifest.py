@@ -36,7 +36,7 @@ class Manifest(CorpusData):
         columns = _columns(root, header, rows, self.use_split)
         require("label" in columns, f"{root} has no 'label' column (it has: {', '.join(header)})")
         require(
-            "speaker" in columns or "split" in columns or speakers_overlap(self.asked_protocol),
+            "speaker" in columns or "split" in columns or speakers_overlap(self.protocol),
             f"{root} has no 'speaker' column, so test speakers cannot be kept out of training.\n"
             "Add one, or accept speaker overlap with --data.protocol random-holdout.",
         )
@@ -119,7 +119,10 @@ def _times(row: dict[str, str], where: str) -> tuple[float, float | None]:
     for name in TIMES:
         if clean_name(cell := row.get(name, "")) not in cells.MISSING:
             if (seconds := cells.seconds(cell)) is None:
-                raise UserError(f"{where}: the {name} is {cell!r}; write it in seconds, or as h:mm:ss")
+                raise UserError(
+                    f"{where}: the {name} is {cell!r}; write it in seconds or as h:mm:ss, "
+                    "or rename the column if it is no place in the file"
+                )
             times[name] = seconds
     start = times.get("start", 0.0)
     end = start + times["duration"] if "duration" in times else times.get("end")

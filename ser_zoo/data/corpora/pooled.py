@@ -42,7 +42,7 @@ class Pooled(CorpusData):
         for number, member in enumerate(members, 1):
             if self.root and member.name != OWN_CORPUS:
                 member.root = member.root or self.root / member.name
-            member.asked_protocol = self.asked_protocol
+            member.protocol = self.protocol
             member.use_split &= self.use_split
             # A speaker's name means one person across all of a user's own tables; a path does not.
             prefix = member.name + (f"-{number}" if [m.name for m in members].count(member.name) > 1 else "")
