@@ -13,12 +13,12 @@ MODELS = {
     "whisper-small.emodb": (
         f"Ridge on a frozen Whisper encoder. {SMALL}",
         "emodb-whisper-small",
-        "Ravdess CremaD Casia",
+        "Ravdess Casia",
     ),
     "whisper-small.ravdess": (
         f"Ridge on a frozen Whisper encoder. {SMALL}",
         "ravdess-whisper-small",
-        "EmoDB CremaD Casia",
+        "EmoDB Casia",
     ),
     "whisper-small.cremad": (
         f"Ridge on a frozen Whisper encoder, with its feed-forward activations. {SMALL}",

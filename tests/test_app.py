@@ -108,11 +108,11 @@ def upload(page, path):
 
 
 def test_an_upload_gets_what_predict_gives_from_each_model(page, runs, tmp_path):
-    write_wav(clip := tmp_path / "talk.wav", np.tile(np.pad(synthetic_voice(0, "sadness", 0), 9000), 5))
+    write_wav(clip := tmp_path / "talk.wav", np.tile(np.pad(synthetic_voice(0, "anger", 0), 9000), 5))
     choose_models(page, "cnn.emodb", "runs/odd")
     upload(page, clip)
     results = [ser_zoo.load(model).predict(clip) for model in ("cnn.emodb", runs / "odd")]
-    assert results[1].label == ODD_LABELS["sadness"]
+    assert results[1].label == ODD_LABELS["anger"]
     headings = [f"{result.label} {percent(result.probabilities[result.label])}%" for result in results]
     expect(page.locator("h3")).to_have_text(headings)
     expect(page.locator("audio")).to_have_count(1)

@@ -303,7 +303,10 @@ def test_the_cnn_learns_real_speech_and_predict_repeats_it(cli, real_data, tmp_p
     assert metrics(tmp_path)["uar"] >= 0.6
     tested = table(tmp_path / "predictions.csv")
     paths = [real_data / "emodb" / name for name in tested.id]
-    result = new_process("predict", *paths, "--model", tmp_path / "model.safetensors", "--format", "json")
+    options = ["--model", tmp_path / "model.safetensors", "--format", "json"]
+    from_speech = [result["label"] for result in json.loads(cli("predict", *paths, *options).out)]
+    assert (tested.predicted == from_speech).mean() > 0.8
+    result = new_process("predict", *paths, *options, "--any-sound")
     for again, row in zip(json.loads(result.stdout), tested.to_dict("records"), strict=True):
         assert again["probabilities"] == pytest.approx(
             {k[2:]: row[k] for k in row if k.startswith("p_")}, abs=1e-4

@@ -202,3 +202,16 @@ def test_onnx_gives_what_predict_gives_for_one_sentence(cli, real_data, tmp_path
         speech = np.pad(samples(real_data / f"emodb/wav/{name}.wav"), (len(name) * 100, 0))
         (found,) = session.run(None, {"waveform": speech})
         assert found.tolist() == pytest.approx(chances(model.predict(speech, RATE)), abs=1e-3)
+
+
+@given(
+    st.lists(st.tuples(st.integers(0, 9), st.integers(1, 50_000), st.floats(1e-3, 3)), min_size=1, max_size=6)
+)
+def test_segments_ascend_and_lie_within_any_recording(sentences, parts):
+    sounds = [*sentences[:5], np.zeros(50_000), np.full(50_000, 0.1), TONES["busy"], TONES["tune"]]
+    sounds.append(np.random.default_rng(0).normal(0, 0.01, 50_000))
+    recording = np.concatenate([gain * sounds[kind][-length:] for kind, length, gain in parts], dtype="f4")
+    with np.errstate(divide="raise", invalid="raise"):
+        found = find_speech(np.array_split(recording, 3), 1.2)
+    edges = [0, *(edge for (a, b), (low, high) in found for edge in (low, a, b - 1, high)), len(recording)]
+    assert edges == sorted(edges)
