@@ -36,7 +36,7 @@ SPEAKERS = {
 DIGIT_SPEAKERS = ("lucas", "theo", "yweweler")
 QUICK_MODELS = (registry.DEFAULT_MODEL, "cnn.emodb", "cnn.cremad", "hybrid.emodb")
 CLEAN_STUDIES = {
-    **{name: STUDIES[name] for name in ("emodb-whisper-small", "ravdess-whisper-small")},
+    "emodb-whisper-small": STUDIES["emodb-whisper-small"],
     **{
         f"{c.lower()}-mfcc-svm": f"--config mfcc-svm --data {c}"
         for c in ("EmoDB", "Ravdess", "CremaD", "Casia")

@@ -127,7 +127,15 @@ def test_a_class_with_one_clip_whether_it_trains_validates_or_is_tested(cli, whi
 
 def test_odd_labels_stay_text_in_a_timeline(cli, svm, voices, tmp_path):
     labels = {"anger": "=1+1", "sadness": "<b>$x^$"}
-    cli("fit", *svm, "--data.merge", json.dumps(labels), "--out", tmp_path / "run")
+    cli(
+        "fit",
+        *svm,
+        "--data.labels=anger,sadness",
+        "--data.merge",
+        json.dumps(labels),
+        "--out",
+        tmp_path / "run",
+    )
     clip = shutil.copy(next(voices.glob("*/anger/*.wav")), tmp_path / "$a^$.wav")
     printed = cli("predict", clip, "--model", tmp_path / "run", "--format", "csv", "--plot", tmp_path).out
     assert [row["label"] for row in csv.DictReader(io.StringIO(printed))] == ["'=1+1"] * 2

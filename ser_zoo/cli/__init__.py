@@ -1,6 +1,7 @@
 """The `ser-zoo` command. A subcommand's module is imported only when it runs, which keeps the rest quick."""
 
 import argparse
+import atexit
 import gc
 import io
 import os
@@ -117,4 +118,6 @@ def _import_for(name: str = "", *arguments: str) -> None:
     if name in ENGINES and {"-h", "--help"}.isdisjoint(arguments):
         import_module(f"ser_zoo.{ENGINES[name]}")
     gc.freeze()
+    if "triton" in sys.modules:  # torch may import it, and it reports whatever is not collected at exit
+        atexit.register(gc.unfreeze)
     gc.enable()
