@@ -272,6 +272,7 @@ def tables() -> dict[str, str]:
         hybrid_pairs=paired("cremad-speaker"),
         cnn=as_markdown(cnn),
         dde=as_markdown(dde),
+        full_dde=as_markdown([{"Corpus": "EMO-DB"} | scores("emodb-dde", DDE_PAPER["emodb"])]),
         dde_pairs=paired("emodb-dde-frozen", "ravdess-dde-frozen", against="gated"),
         vgg=as_markdown(vgg),
         vgg_pairs=paired("emodb-vgg-speaker", "ravdess-vgg-speaker"),

@@ -13,6 +13,9 @@ for split, protocol in (("speaker", "speaker-holdout"), ("random", "random-holdo
 for corpus in ("EmoDB", "Ravdess", "Casia"):
     STUDIES[f"{corpus.lower()}-cnn-speaker"] = f"--config cnn --data {corpus}"
 
+SHORT_SCHEDULE = "--model.cosine_schedule true --model.patience 0 --trainer.max_epochs 5"
+STUDIES["emodb-dde"] = f"--config dde {SHORT_SCHEDULE} --trainer.precision bf16-mixed"
+
 ABLATIONS = {
     "gated": "",
     "concatenated": " --model.fusion concatenated",

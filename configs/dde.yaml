@@ -1,4 +1,5 @@
-# DDE as published: two trainable VGG16 trunks and gated fusion. It needs a GPU; on a CPU, use dde-frozen.
+# DDE as published: two trainable VGG16 trunks and gated fusion. This schedule needs a GPU;
+# docs/models.md has a short one for a CPU.
 # Ablations: --model.branches vmd, --model.branches hpss, --model.fusion concatenated
 model:
   class_path: ser_zoo.models.Dde
