@@ -136,14 +136,14 @@ def test_bytes_open_files_and_pipes_give_what_the_path_gives(cases):
 
 def test_an_open_file_takes_no_memory_for_its_length(fitted, tmp_path):
     model, peaks = ser_zoo.load(fitted), []
-    for minutes in (6, 12):
+    for minutes in (8, 48):
         soundfile.write(path := tmp_path / "long.wav", np.resize(VOICE, minutes * 60 * 16_000), 16_000)
         with path.open("rb") as file:
             tracemalloc.start()
             model.predict(file)
             peaks.append(tracemalloc.get_traced_memory()[1])
             tracemalloc.stop()
-    assert peaks[1] - peaks[0] < 5 * 2**20  # six minutes of the file are 11 MB
+    assert peaks[1] - peaks[0] < 30 * 2**20  # forty minutes of the file are 73 MB
 
 
 def test_predict_many_takes_any_iterable(fitted, voices):

@@ -51,14 +51,14 @@ def test_a_streamed_file_has_the_windows_of_one_that_is_read_whole(tmp_path, mon
 
 def test_memory_does_not_grow_with_length(tmp_path):
     model, peaks = ser_zoo.load("cnn.emodb"), []
-    for minutes in (5, 10):
+    for minutes in (10, 40):
         soundfile.write(path := tmp_path / "long.wav", np.resize(TALK, minutes * 60 * 16_000), 16_000)
         tracemalloc.start()
         model.predict(path)
         assert model.timeline(path)[-1].end > 55 * minutes
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] - peaks[0] < 6 * 2**20  # five minutes of samples are 18 MB
+    assert peaks[1] - peaks[0] < 35 * 2**20  # half an hour of samples is 110 MB; threads vary by 15
 
 
 def test_one_long_recording_is_shared_among_the_cores_with_the_same_result(two_threads):
