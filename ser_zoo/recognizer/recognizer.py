@@ -94,9 +94,6 @@ class Recognizer(nn.Module):
             clips += len(batch.targets)
         return torch.tensor(scores, device=device), torch.tensor(owners, device=device)
 
-    def probabilities(self, batches: Iterable[Batch]) -> Tensor:
-        return self.pool(*self.window_scores(batches)).cpu()
-
     def features(self, windows: list[Waveform]) -> tuple[Tensor, ...]:
         return tuple(torch.from_numpy(front_end(windows, self.framing)) for front_end in self.front_ends)
 
