@@ -12,9 +12,9 @@ from pathlib import Path
 from common import command, hardware, save
 from studies import COMPARISONS, STUDIES
 
-from ser_zoo.evaluation.compare import compare
-from ser_zoo.evaluation.record import Record
-from ser_zoo.evaluation.run import Run
+from ser_zoo.run_folder.run import Run
+from ser_zoo.scoring.compare import comparison_rows
+from ser_zoo.scoring.summary import RunSummary
 
 
 def measure(name: str, options: str) -> None:
@@ -24,7 +24,7 @@ def measure(name: str, options: str) -> None:
     if warnings := run.metrics["warnings"]:
         sys.exit(f"{name} is not recorded: {warnings[0]}")
     method = {"command": f"ser-zoo {arguments}", "hardware": hardware()}
-    save(name, [row | method for row in Record.of_run(run).rows])
+    save(name, [row | method for row in RunSummary.of_run(run).rows])
 
 
 def record_comparisons(name: str) -> None:
@@ -32,7 +32,7 @@ def record_comparisons(name: str) -> None:
         runs = [Run(Path("runs", member)) for member in names]
         if name in names and all(run.is_finished for run in runs):
             command = "ser-zoo compare " + " ".join(f"runs/{member}" for member in names)
-            save(f"paired-{title}", [row | {"command": command} for row in compare(runs)["pair"]])
+            save(f"paired-{title}", [row | {"command": command} for row in comparison_rows(runs)["pair"]])
 
 
 def run_studies(*patterns: str) -> None:

@@ -129,7 +129,7 @@ def encoder_tables() -> dict[str, str]:
                 rows.append(
                     {"Corpus": title, "Recipe": recipe, "Folds": figures["Folds"], "UAR": figures["UAR"]}
                     | {
-                        "Anchor": anchor,
+                        "Published": anchor,
                         "Calibration error": f"{float(load(study)[-1]['calibration_error']):.3f}",
                     }
                     | {"Before and after enrolment": " to ".join(enrolled[study])}

@@ -9,9 +9,9 @@ import pandas as pd
 from accuracy import run_studies
 from common import hardware, save
 
-import ser_zoo
-from ser_zoo.evaluation.explain import importances
-from ser_zoo.evaluation.run import Run
+from ser_zoo.recognizer import model_file
+from ser_zoo.reports.explain import importances
+from ser_zoo.run_folder.run import Run
 
 FORESTS = ("ravdess6-acoustic-forest-2s", "ravdess-acoustic-forest-piptrack", "ravdess-acoustic-forest-f0")
 
@@ -20,7 +20,7 @@ def record_importances() -> None:
     rows = []
     for name in FORESTS:
         folds = Run.open(f"runs/{name}").folds.values()
-        means = pd.DataFrame(importances(ser_zoo.load(fold.model)) for fold in folds).mean()
+        means = pd.DataFrame(importances(model_file.read(fold.model)) for fold in folds).mean()
         rows += [
             {"study": name, "feature": feature, "importance": share, "hardware": hardware()}
             for feature, share in means.sort_values(ascending=False).items()

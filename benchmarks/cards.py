@@ -18,11 +18,15 @@ from threadpoolctl import threadpool_limits
 
 from ser_zoo.audio import Recording
 from ser_zoo.audio.augmentation import generator_for
-from ser_zoo.data import EmoDB, corpus_class
-from ser_zoo.evaluation import evaluate
-from ser_zoo.evaluation.conditions import Conditions, conditions
+from ser_zoo.data import EmoDB
+from ser_zoo.data.corpora import reader_class
 from ser_zoo.files import corpora_folder, write_text
-from ser_zoo.recognizer import model_file, registry
+from ser_zoo.inference import registry
+from ser_zoo.protocols import describe
+from ser_zoo.recognizer import model_file
+from ser_zoo.recognizer.backend import load as load_model
+from ser_zoo.scoring import evaluation
+from ser_zoo.scoring.conditions import Conditions, Degradations
 from ser_zoo.tables import as_markdown, percent
 
 DATA = {
@@ -47,10 +51,10 @@ CARD = """# {name}
 ## Scores
 
 The recipe scores **{uar} UAR**, pooled over {protocol}, on clips cut as in training.
-{heard} By sex, in the same runs:
+{own_score} By sex, in the same runs:
 
 {sexes}
-What `predict` gives on corpora that the model has never heard, choosing among the labels that they share
+What `predict` gives on corpora that the model was not trained on, choosing among the labels that they share
 (`ser-zoo evaluate {name} --data CLASS`). A clip that is refused counts as an error.
 
 {others}{more}
@@ -67,8 +71,8 @@ noisy row, each clip is mixed with one of ten recorded noises that the model was
 UNAUGMENTED = "The recipe has no noise augmentation, so expect less in noise or by telephone.\n"
 
 
-def in_any_noise() -> Conditions:
-    noises = list(conditions(corpora_folder() / "noise", [10], False, []).values())
+def in_any_noise() -> Degradations:
+    noises = list(Conditions(corpora_folder() / "noise", (10,)).degradations().values())
 
     def any_noise(speech: Recording) -> Recording:
         return noises[generator_for(speech.samples[::-1]).integers(len(noises))](speech)
@@ -79,11 +83,12 @@ def in_any_noise() -> Conditions:
 def score(name: str) -> None:
     rows = []
     for corpus in MODELS[name][2].split():
-        tasks, protocol = evaluate.plan(name, corpus)
+        tasks, protocol = evaluation.on_new_corpus(name, reader_class(corpus)())
         under = in_any_noise() if (name, corpus) == (registry.DEFAULT_MODEL, "Ravdess") else {}
-        about = {"corpus": corpus_class(corpus).title, "labels": len(tasks[0].labels)}
+        about = {"corpus": reader_class(corpus).title, "labels": len(tasks[0].labels)}
         method = {"command": f"python benchmarks/cards.py score {name}", "hardware": hardware()}
-        rows += [about | row | method for row in evaluate.scores(evaluate.predict(tasks, under), protocol)]
+        scores = evaluation.scores(evaluation.predict(tasks, under), describe(protocol))
+        rows += [about | row | method for row in scores]
     replace_rows("cards-corpora", "model", name, rows)
 
 
@@ -105,7 +110,7 @@ def shown(score: dict) -> dict[str, str]:
 
 
 def milliseconds_per_clip(path: Path) -> float:
-    model, clips = model_file.load(path), EmoDB().corpus.clips[::36]
+    model, clips = load_model(path), EmoDB().corpus.clips[::36]
     model.predict(clips[0].path)
     with threadpool_limits(1):
         start = time.process_time()
@@ -116,14 +121,14 @@ def milliseconds_per_clip(path: Path) -> float:
 
 def write(name: str) -> None:
     (about, study, _), path = MODELS[name], registry.locate(name)
-    model, pooled, is_default = model_file.load(path), load(study)[-1], name == registry.DEFAULT_MODEL
+    model, pooled, is_default = model_file.read(path), load(study)[-1], name == registry.DEFAULT_MODEL
     card = CARD.format(
         name=name,
         about=textwrap.fill(about, 110),
         options=f"--config {name} --data.protocol {protocol_of(name)}",
-        heard="This file is the first of those models."
+        own_score="This file is the first of those models."
         if name in FIRST_HOLDOUTS
-        else "This file has heard every speaker, so it has no score of its own there.",
+        else "This file was trained on every speaker, so it has no score of its own there.",
         data="\n".join(f"- Data: {DATA[corpus]}" for corpus in model.provenance.trained_on),
         labels=", ".join(model.labels),
         licence=model.provenance.licence,

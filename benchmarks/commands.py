@@ -9,10 +9,8 @@ from common import TIMINGS, measured, remembered
 from workloads import MODELS, RECIPES, SIZES, clips, folder
 
 import ser_zoo
-from ser_zoo.data.cache import FeatureCache
-from ser_zoo.data.feature_set import FeatureSet
-from ser_zoo.evaluation.experiment import Experiment
-from ser_zoo.evaluation.recipes import expand
+from ser_zoo.cli.train import read_command
+from ser_zoo.devices import CPU
 
 EPOCHS = 5
 ON_VGG = ("vgg-optivmd", "dde")  # the features of the largest size would take twenty minutes
@@ -55,10 +53,10 @@ def predict() -> list[dict]:
 
 
 def fill_cache(options: str) -> dict:
-    experiment = Experiment(expand(options.split()))
-    model = experiment.model
-    caches = [FeatureCache(model.framing, model.front_ends, copy) for copy in (None, *model.augmentations)]
-    FeatureSet(experiment.datamodule.corpus.clips, caches, [])
+    experiment, _ = read_command("fit", options.split())
+    supplier = experiment.data.supplier(experiment.model.request, CPU)
+    for part in ("train", "val", "test"):
+        supplier.examples(part, augmented=True)
     return {}
 
 
@@ -87,6 +85,7 @@ def others() -> list[dict]:
         rows.append(
             row("predict --timeline cnn", count, f"predict {folder(count)} --model cnn.emodb --timeline")
         )
+        rows.append(row("embed cnn", count, f"embed {folder(count)} --model cnn.emodb --out {{out}}/e.npz"))
     for count in SIZES[1:]:
         svm, cnn = f"--config mfcc-svm {data(count)} --out {{out}}", TIMINGS / f"fit cnn {count}"
         commands = {
@@ -96,8 +95,8 @@ def others() -> list[dict]:
             f"'{TIMINGS}/search mfcc-svm, two values {count}'",
             "validate cnn": f"validate --config '{cnn}/config.yaml' --ckpt_path '{cnn}/last.ckpt'",
             "test cnn": f"test --config '{cnn}/config.yaml' --ckpt_path '{cnn}/last.ckpt'",
-            "evaluate cnn": f"evaluate cnn.emodb {data(count)}",
-            "evaluate --telephone cnn": f"evaluate cnn.emodb {data(count)} --telephone",
+            "evaluate cnn": f"evaluate cnn.emodb {data(count)} --out {{out}}",
+            "evaluate --telephone cnn": f"evaluate cnn.emodb {data(count)} --telephone --out {{out}}",
         }
         rows += [row(work, count, arguments) for work, arguments in commands.items()]
     return rows

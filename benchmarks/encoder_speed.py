@@ -7,9 +7,9 @@ import transformers
 
 import ser_zoo
 from ser_zoo import audio
-from ser_zoo.audio.words import ALIGNER
 from ser_zoo.data import CremaD, EmoDB
 from ser_zoo.frontends.encoder import REVISIONS
+from ser_zoo.frontends.words import ALIGNER
 
 STOCK_WHISPER_CLIPS = 4  # it pads every clip to 30 s, so each costs the same
 

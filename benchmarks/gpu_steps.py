@@ -12,16 +12,16 @@ from common import command, hardware, save
 from lightning import Callback
 
 import ser_zoo
+from ser_zoo.cli.train import read_command
 from ser_zoo.data.corpora.synthetic import write_corpus
-from ser_zoo.evaluation.engine import lightning_tamed
-from ser_zoo.evaluation.experiment import Experiment
-from ser_zoo.evaluation.recipes import expand
-from ser_zoo.evaluation.record import Record
-from ser_zoo.evaluation.run import Run
+from ser_zoo.experiments.lightning_messages import plain_lightning_messages
+from ser_zoo.experiments.training import Training
+from ser_zoo.run_folder.run import Run
+from ser_zoo.scoring.summary import RunSummary
 
 REHEARSAL = sys.argv[-1] == "rehearse"
 RUNS = Path("runs/rehearsal" if REHEARSAL else "runs/gpu")
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
 FEW_STEPS = "--trainer.max_epochs 1 --trainer.limit_train_batches 2 --data.batch_size 2 --grid null"
 MFCC = "--model.front_end MfccStatistics"  # the networks are what is being tried, so no extra is needed
 NETWORKS = {
@@ -29,6 +29,7 @@ NETWORKS = {
     "dde": "--model.augment false",
     "dde-frozen": "--model.augment false",
     "vgg-optivmd": "",
+    "whisper-small": "--model.penalty 1",
     "soft-tree": MFCC,
     **{f"acoustic-{name}": MFCC for name in ("logistic", "forest", "mlp", "cnn", "cnn-lstm")},
 }
@@ -71,11 +72,13 @@ def networks() -> list[dict]:
 def study(name: str, options: str) -> list[dict]:
     arguments = f"crossval {tiny(options)} --out {RUNS / name}"
     command(arguments)
-    return [row | {"command": f"ser-zoo {arguments}"} for row in Record.of_run(Run.open(RUNS / name)).rows]
+    return [
+        row | {"command": f"ser-zoo {arguments}"} for row in RunSummary.of_run(Run.open(RUNS / name)).rows
+    ]
 
 
 def now() -> float:
-    if DEVICE == "cuda":
+    if DEVICE.type == "cuda":
         torch.cuda.synchronize()
     return time.perf_counter()
 
@@ -92,16 +95,17 @@ class Throughput(Callback):
             self.rate = self.examples / (now() - self.start)
 
 
-def plain_loop(experiment: Experiment) -> float:
+def plain_loop(training: Training) -> float:
     """The same network at the paper's settings: float32, batches of 32 from the host, plain Adam."""
-    network = experiment.model.recognizer.network.to(DEVICE, memory_format=torch.contiguous_format).train()
-    optimizer, windows = torch.optim.Adam(network.parameters(), 1e-4), experiment.datamodule.training_set
+    network = training.model.recognizer.network.to(DEVICE, memory_format=torch.contiguous_format).train()
+    optimizer = torch.optim.Adam(network.parameters(), 1e-4)
+    windows = training.experiment.data.supplier(training.model.request, DEVICE).training_set
     for _ in range(1 if REHEARSAL else 2):
         start = now()
         for rows in torch.randperm(len(windows)).split(32):
             batch = windows[rows.numpy()].to(DEVICE)
             optimizer.zero_grad()
-            torch.nn.functional.cross_entropy(network(*batch.inputs), batch.targets).backward()
+            torch.nn.functional.cross_entropy(network(*batch.inputs), batch.classes).backward()
             optimizer.step()
     return len(windows) / (now() - start)
 
@@ -109,16 +113,14 @@ def plain_loop(experiment: Experiment) -> float:
 def dde_speed() -> list[dict]:
     rates = {}
     # On a CPU, bf16 and compilation of two VGG16s take many minutes and show nothing.
-    for name, tuning in list(TUNINGS.items())[: None if DEVICE == "cuda" else 1]:
-        with lightning_tamed():
-            experiment = Experiment(
-                expand(shlex.split(tiny(f"--config dde --trainer.max_epochs 3 {tuning}")))
-            )
-            experiment.trainer.callbacks.append(clock := Throughput())
-            experiment.build()
-            experiment.trainer.fit(experiment.model, datamodule=experiment.datamodule)
+    for name, tuning in list(TUNINGS.items())[: None if DEVICE.type == "cuda" else 1]:
+        with plain_lightning_messages():
+            options = shlex.split(tiny(f"--config dde --trainer.max_epochs 3 {tuning}"))
+            training = Training(read_command("fit", options)[0]).build()
+            training.trainer.callbacks.append(clock := Throughput())
+            training.trainer.fit(training.model, datamodule=training.experiment.data)
         rates[name] = clock.rate
-    plain = plain_loop(experiment)
+    plain = plain_loop(training)
     return [
         {"settings": name, "examples_per_second": rate, "plain_loop": plain} for name, rate in rates.items()
     ]
@@ -144,7 +146,7 @@ STEPS = {
 }
 
 if __name__ == "__main__":
-    if DEVICE != "cuda" and not REHEARSAL:
+    if DEVICE.type != "cuda" and not REHEARSAL:
         sys.exit("No GPU was found. To try the script without one, add --rehearse")
     step, results = sys.argv[1:3]
     save(f"gpu-{step}", [row | {"hardware": hardware()} for row in STEPS[step]()], Path(results))

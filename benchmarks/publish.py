@@ -11,14 +11,14 @@ import torch
 from common import PROJECT, fitted, load, replace_rows
 from pretrained import FIRST_HOLDOUTS, MODELS
 
-from ser_zoo.evaluation.run import Run
 from ser_zoo.recognizer import model_file
+from ser_zoo.run_folder.run import Run
 
 
 def publish(name: str) -> None:
     _, study, _ = MODELS[name]
     run = f"runs/{study}/folds/seed0-fold0" if name in FIRST_HOLDOUTS else fitted(name, f"--config {name}")
-    model, pooled = model_file.load(run), load(study)[-1]
+    model, pooled = model_file.read(run), load(study)[-1]
     model.provenance.score = {"uar": float(pooled["uar"]), "protocol": pooled["protocol"].split()[0]}
     model_file.save(model, PROJECT / f"checkpoints/{name}.safetensors")
     method = {key: pooled[key] for key in ("command", "hardware")}

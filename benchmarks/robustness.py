@@ -7,12 +7,12 @@ benchmarks/accuracy.py must have run, and $SER_ZOO_DATA/noise must hold the ten 
 
 import itertools
 import sys
+import tempfile
 
 from common import fitted, hardware, save
 from studies import TREE_ABLATIONS
 
-from ser_zoo.evaluation import evaluate
-from ser_zoo.evaluation.conditions import Conditions, conditions
+import ser_zoo
 from ser_zoo.files import corpora_folder
 
 ENROLMENT_CLIPS = 8
@@ -26,11 +26,9 @@ ENROLLED = (
 )
 
 
-def scores(
-    source: str, corpus: str | None = None, under: Conditions | None = None, enrol: int = 0
-) -> list[dict]:
-    tasks, protocol = evaluate.plan(source, corpus)
-    return evaluate.scores(evaluate.predict(tasks, under or {}, enrol), protocol)
+def scores(source: str, corpus: str | None = None, **conditions) -> list[dict]:
+    with tempfile.TemporaryDirectory() as folder:
+        return ser_zoo.evaluate(source, corpus, out=folder, **conditions).metrics["conditions"]
 
 
 def enrolment() -> list[dict]:
@@ -53,8 +51,7 @@ def tree_corpora() -> list[dict]:
 
 
 def tree_noise() -> list[dict]:
-    under = conditions(corpora_folder() / "noise", [0, 5, 10], False, [])
-    return scores("runs/emodb-soft-tree-full-random", under=under)
+    return scores("runs/emodb-soft-tree-full-random", noise=corpora_folder() / "noise")
 
 
 MEASUREMENTS = {

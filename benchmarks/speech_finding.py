@@ -12,6 +12,7 @@ from collections.abc import Callable
 import librosa
 import numpy as np
 from common import command, hardware, replace_rows, save
+from robustness import scores
 from scipy.signal import lfilter
 from studies import STUDIES
 
@@ -21,10 +22,9 @@ from ser_zoo.audio.silence import trim_silence
 from ser_zoo.audio.speech import find_speech
 from ser_zoo.data import Casia, CremaD, EmoDB, Ravdess
 from ser_zoo.data.clip import Clip
-from ser_zoo.evaluation import evaluate
-from ser_zoo.evaluation.run import Run
 from ser_zoo.files import corpora_folder
-from ser_zoo.recognizer import registry
+from ser_zoo.inference import registry
+from ser_zoo.run_folder.run import Run
 
 RATE, CLIPS = 16_000, 24
 SPEAKERS = {
@@ -148,9 +148,8 @@ def surroundings() -> None:
 def clean() -> None:
     for name, options in CLEAN_STUDIES.items():
         command(f"crossval {options} --out runs/{name}")
-        tasks, protocol = evaluate.plan(f"runs/{name}", None)
-        (scores,) = evaluate.scores(evaluate.predict(tasks, {}), protocol)
-        row = {"options": options, "crossval_uar": Run.open(f"runs/{name}").metrics["uar"]} | scores
+        (evaluated,) = scores(f"runs/{name}")
+        row = {"options": options, "crossval_uar": Run.open(f"runs/{name}").metrics["uar"]} | evaluated
         replace_rows("speech-clean", "study", name, [row | method("clean")])
 
 

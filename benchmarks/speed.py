@@ -20,11 +20,9 @@ import torch
 from common import hardware, save
 from lightning import Callback
 
+import ser_zoo
 from ser_zoo.data import EmoDB
-from ser_zoo.evaluation.experiment import Experiment
-from ser_zoo.evaluation.recipes import expand
-from ser_zoo.evaluation.run import Run
-from ser_zoo.evaluation.training import train
+from ser_zoo.data.corpora import reader_class
 
 
 def start_up() -> list[dict]:
@@ -66,10 +64,10 @@ class EpochClock(Callback):
         start = time.perf_counter()
         for _ in range(trainer.num_training_batches):
             optimizer.zero_grad()
-            torch.nn.functional.cross_entropy(network(*inputs), batch.targets).backward()
+            torch.nn.functional.cross_entropy(network(*inputs), batch.classes).backward()
             optimizer.step()
         with torch.inference_mode():
-            for _ in range(round(len(data.features("val")) / len(batch.targets))):
+            for _ in range(round(len(model.supply.examples("val", False)) / len(batch.targets))):
                 network.eval()(*inputs)
         network.train()
         return time.perf_counter() - start
@@ -78,16 +76,12 @@ class EpochClock(Callback):
 def epoch() -> list[dict]:
     rows = []
     for corpus, epochs in (("EmoDB", 16), ("CremaD", 4)):
-        experiment = Experiment(
-            expand(["--config", "cnn", "--data", corpus, f"--trainer.max_epochs={epochs}"])
-        )
-        experiment.trainer.callbacks.append(clock := EpochClock())
-        experiment.build()
+        options = {"trainer": {"max_epochs": epochs, "callbacks": [clock := EpochClock()]}}
         with tempfile.TemporaryDirectory() as folder:
-            train(experiment, Run(Path(folder)))
+            ser_zoo.fit("cnn", corpus, out=folder, **options)
         # The first epoch fills the cache.
         whole, bare = statistics.mean(clock.epochs[1:]), statistics.mean(clock.bare[1:])
-        work = f"An epoch of cnn on {experiment.datamodule.title}"
+        work = f"An epoch of cnn on {reader_class(corpus).title}"
         rows.append({"work": work, "seconds": whole, "peer": "the bare network", "peer_seconds": bare})
     return rows
 

@@ -5,15 +5,39 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ser_zoo import dsp
+    from ser_zoo import data, dsp, models
     from ser_zoo.cli import run
     from ser_zoo.errors import AudioError, UserError
+    from ser_zoo.experiments.api import crossval, fit, search
+    from ser_zoo.experiments.evaluate import evaluate
+    from ser_zoo.inference.predictor import Predictor
     from ser_zoo.inference.results import Prediction, Segment
-    from ser_zoo.recognizer.model_file import load, register
-    from ser_zoo.recognizer.recognizer import Recognizer
+    from ser_zoo.recognizer.backend import load
+    from ser_zoo.recognizer.model_file import register
+    from ser_zoo.run_folder.run import Run
+    from ser_zoo.scoring.compare import Comparison, compare
 
-__version__ = "0.4.0"
-__all__ = ["AudioError", "Prediction", "Recognizer", "Segment", "UserError", "dsp", "load", "register", "run"]
+__version__ = "0.5.0"
+__all__ = [
+    "AudioError",
+    "Comparison",
+    "Prediction",
+    "Predictor",
+    "Run",
+    "Segment",
+    "UserError",
+    "compare",
+    "crossval",
+    "data",
+    "dsp",
+    "evaluate",
+    "fit",
+    "load",
+    "models",
+    "register",
+    "run",
+    "search",
+]
 
 # Each of these libraries would report to its makers, and reads its switch as it is imported or started.
 for _name, _value in {
@@ -25,21 +49,32 @@ for _name, _value in {
     os.environ.setdefault(_name, _value)
 
 # Imported on first use, so that the command line starts without torch.
+_PACKAGES = ("audio", "data", "dsp", "frontends", "models")
 _HOMES = {
-    "AudioError": "errors",
-    "UserError": "errors",
-    "load": "recognizer.model_file",
-    "register": "recognizer.model_file",
-    "run": "cli",
-    "Segment": "inference.results",
-    "Prediction": "inference.results",
-    "Recognizer": "recognizer.recognizer",
+    name: module
+    for module, names in {
+        "cli": "run",
+        "errors": "AudioError UserError",
+        "experiments.api": "crossval fit search",
+        "experiments.evaluate": "evaluate",
+        "inference.predictor": "Predictor",
+        "inference.results": "Prediction Segment",
+        "recognizer.backend": "load",
+        "recognizer.model_file": "register",
+        "run_folder.run": "Run",
+        "scoring.compare": "Comparison compare",
+    }.items()
+    for name in names.split()
 }
 
 
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
+
+
 def __getattr__(name: str) -> Any:
-    if name == "dsp":
-        return import_module("ser_zoo.dsp")
+    if name in _PACKAGES:
+        return import_module(f"ser_zoo.{name}")
     if name in _HOMES:
         return getattr(import_module(f"ser_zoo.{_HOMES[name]}"), name)
     raise AttributeError(f"module 'ser_zoo' has no attribute {name!r}")

@@ -1,12 +1,16 @@
-"""The errors that the command line shows as a message and never as a traceback."""
+"""The errors that the command line shows as a message and never as a traceback.
+
+A message names a setting in backticks, as `data.root` or `data.protocol=loso`. That suits a Python caller,
+and the command line turns it into its option.
+"""
 
 
 class UserError(ValueError):
-    """Something the user can put right. The message names the file or option, and the remedy."""
+    """A mistake that you can put right. The message names the file or setting, and the remedy."""
 
 
 class AudioError(UserError):
-    """A recording that cannot be given a label."""
+    """A `UserError` for a recording that cannot be labelled. Its `reason` says why."""
 
     def __init__(self, source: object, reason: str) -> None:
         super().__init__(source, reason)

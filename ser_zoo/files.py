@@ -17,6 +17,10 @@ def bundled(name: str) -> Path:
     return package / name if (package / name).is_dir() else package.parent / name
 
 
+def optional_path(path: str | os.PathLike[str] | None) -> Path | None:
+    return Path(path).expanduser() if path else None
+
+
 def _from_environment(variable: str, default: str) -> Path:
     return Path(os.environ.get(variable) or user_cache_path("ser-zoo") / default).expanduser()
 

@@ -6,16 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from ser_zoo.errors import UserError
-from ser_zoo.extras import optional
 
 OFFLINE_MODEL = "cnn.emodb"
 
 
-def _unavailable(repository: str, error: Exception) -> UserError:
+def unavailable(repository: str, error: Exception) -> UserError:
     return UserError(
         f"could not get {repository} from the hub ({type(error).__name__}). "
         "Check the name and the connection to huggingface.co, or set HF_HOME to a cache that has it.\n"
-        f"The bundled model {OFFLINE_MODEL} needs no download: --model {OFFLINE_MODEL}"
+        f"The bundled model {OFFLINE_MODEL} needs no download: `model={OFFLINE_MODEL}`"
     )
 
 
@@ -26,7 +25,7 @@ def weights_file(repository: str, revision: str, name: str = "model.safetensors"
     try:
         return Path(hf_hub_download(repository, name, revision=revision))
     except Exception as error:  # the hub client raises its own errors and those of its HTTP library
-        raise _unavailable(repository, error) from error
+        raise unavailable(repository, error) from error
 
 
 def commit_of(repository: str, revision: str) -> str:
@@ -38,19 +37,3 @@ def commit_of(repository: str, revision: str) -> str:
 
 def settings(repository: str, revision: str, name: str = "config.json") -> dict[str, Any]:
     return json.loads(weights_file(repository, revision, name).read_bytes())
-
-
-def transformers_model(kind: str, repository: str, revision: str, **changes: Any) -> Any:
-    """Frozen, and without any code from the repository."""
-    import torch
-
-    transformers = optional("transformers")
-    transformers.logging.set_verbosity_error()  # layers that are left out on purpose would be listed
-    transformers.logging.disable_progress_bar()
-    options = dict(revision=revision, trust_remote_code=False, weights_only=True, dtype=torch.float32)
-    try:
-        with torch.random.fork_rng(devices=[]):  # loading must not use up the run's random numbers
-            model = getattr(transformers, kind).from_pretrained(repository, **options, **changes)
-    except OSError as error:
-        raise _unavailable(repository, error) from error
-    return model.requires_grad_(False).eval()

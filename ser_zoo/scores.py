@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 HEADLINE = ("accuracy", "uar", "macro_f1")
+LEAST_UNITS = 5  # speakers or clips; resampling fewer gives an interval that is far too narrow
 
 
 def per_class(confusion: NDArray[Any], refused: Any = 0) -> dict[str, NDArray[np.float64]]:
@@ -28,3 +29,12 @@ def headline(confusion: NDArray[Any], refused: Any = 0) -> dict[str, float]:
     classes, clips = per_class(confusion, refused), confusion.sum() + np.sum(refused)
     scores = confusion.trace() / clips, np.nanmean(classes["recall"]), np.nanmean(classes["f1"])
     return dict(zip(HEADLINE, map(float, scores), strict=True))
+
+
+def concordance(estimated: NDArray[Any], true: NDArray[Any]) -> float:
+    """Lin's concordance correlation coefficient (CCC), over the clips whose true value is not NaN."""
+    estimated, true = estimated[~np.isnan(true)], true[~np.isnan(true)]
+    if len(true) < 2:
+        return 0.0
+    scatter = estimated.var() + true.var() + (estimated.mean() - true.mean()) ** 2
+    return float(2 * np.cov(estimated, true, bias=True)[0, 1] / (scatter or 1))

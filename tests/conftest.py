@@ -16,14 +16,26 @@ from ser_zoo.hub import weights_file
 from ser_zoo.networks.vgg import IMAGENET_REVISION, IMAGENET_WEIGHTS
 
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # for the workers, whose idle threads would spin
+for name in {"SER_ZOO_DATA", "SER_ZOO_CASES"} & os.environ.keys():  # the tests run in another folder
+    os.environ[name] = os.environ[name] and os.path.abspath(os.environ[name])
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")
+
+
+NEED_OUTSIDE_FILES = {"real_data", "cases", "imagenet", "whisper_tiny"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if NEED_OUTSIDE_FILES & set(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 def _shared(variable):
     if not os.environ.get(variable):
         pytest.skip(f"set {variable} to run the tests on real recordings")
-    return Path(os.environ[variable]).resolve()
+    return Path(os.environ[variable])
 
 
 @pytest.fixture(scope="session")
@@ -44,7 +56,28 @@ def private_environment(tmp_path_factory):
         patch.setenv("WANDB_ERROR_REPORTING", "false")
         for name in ("WANDB_CACHE_DIR", "WANDB_CONFIG_DIR", "WANDB_DATA_DIR"):
             patch.setenv(name, str(tmp_path_factory.mktemp("wandb")))
+        patch.chdir(tmp_path_factory.mktemp("work"))  # where runs/ and lightning_logs/ would land
         yield
+
+
+@pytest.fixture(scope="module")
+def stand_ins(tmp_path_factory):
+    """Small random weights in place of Whisper's and VGG16's."""
+    from families import use_stand_ins
+
+    from ser_zoo.frontends import FrozenVgg, LogMel
+
+    with pytest.MonkeyPatch.context() as patch:
+        use_stand_ins(patch, tmp_path_factory.mktemp("stand-ins"))
+        FrozenVgg(LogMel()).release()
+        yield
+        FrozenVgg(LogMel()).release()
+
+
+@pytest.fixture(scope="session")
+def few_voices(tmp_path_factory):
+    """Three generated speakers with two clips of each of four labels."""
+    return write_corpus(tmp_path_factory.mktemp("few-voices"), speakers=3, takes=2)
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 
 import librosa
 import numpy as np
@@ -10,17 +11,18 @@ from hypothesis import strategies as st
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 
-import ser_zoo
 from ser_zoo import UserError, audio
 from ser_zoo.audio import Framing, Recording
-from ser_zoo.audio.words import align
 from ser_zoo.data.corpora.synthetic import synthetic_voice
-from ser_zoo.evaluation.spread import Spread
+from ser_zoo.experiments.workers import Workers
 from ser_zoo.frontends import AcousticFeatures
+from ser_zoo.frontends.words import align, word_spans
 from ser_zoo.models import Acoustic
+from ser_zoo.networks.estimators.trees import Trees
 from ser_zoo.networks.linear import Linear
-from ser_zoo.networks.trees import Trees
 from ser_zoo.parallel import on_all_cores
+from ser_zoo.recognizer import model_file
+from ser_zoo.recognizer.backend import predictor_of
 
 VOICE = synthetic_voice(0, "anger", 0).astype(np.float32)
 
@@ -61,7 +63,7 @@ def test_praat_gives_the_same_in_worker_processes(two_threads):
     front_end, windows = AcousticFeatures(("voice",)), [VOICE[n * 50 :][:4000] for n in range(32)]
     spread = on_all_cores(lambda window: front_end.extract(window, Framing()), windows, "")
     np.testing.assert_array_equal(spread, front_end(windows, Framing()))
-    assert list(Spread(jobs=2).run(abs, [-1])) == [-1]  # joblib still gets a pool of its own
+    assert list(Workers(jobs=2).run(abs, [-1])) == [-1]  # joblib still gets a pool of its own
 
 
 @pytest.mark.parametrize(
@@ -69,7 +71,7 @@ def test_praat_gives_the_same_in_worker_processes(two_threads):
 )
 def test_parameter_counts_as_keras_counts_them(classifier, papers):
     model = Acoustic(classifier=classifier)
-    model.feature_shapes = lambda: [(41,)]
+    model.vector_size = lambda: 41
     tensors = model.build_network(8).state_dict()
     # Keras counts batch-norm statistics, and its LSTM has one bias where torch's has two.
     assert (
@@ -132,16 +134,21 @@ def test_words_are_found_where_they_are_spoken(cli, real_data, tmp_path):
     assert [w.span[0] + 16_000 for w in words] == pytest.approx([w.span[0] for w in later], abs=700)
     spoken = samples[words[0].span[0] : words[-1].span[1]]
     assert np.square(spoken).sum() > 0.9 * np.square(samples).sum() and len(spoken) < len(samples) / 2
-    model = ser_zoo.load("cnn.emodb")
-    model.framing, brief = Framing(cut="words"), Recording(samples[words[2].span[0] :][:3200], 16_000)
-    too_short, labelled = model.predict_many([brief, clip], text=text)
+    recognizer = model_file.read("cnn.emodb")
+    recognizer.framing, brief = Framing(cut="words"), Recording(samples[words[2].span[0] :][:3200], 16_000)
+    too_short, labelled = predictor_of(recognizer).predict_many([brief, clip], text=text)
     assert "too short for its text" in str(too_short) and labelled.label
-    assert len(Framing(cut="words").windows(audio.read(clip), text)) == 6
+    assert (
+        len(
+            Framing(cut="words").windows(audio.read(clip), partial(word_spans, sample_rate=16_000, text=text))
+        )
+        == 6
+    )
     options = ["--model", "cnn.emodb", "--text", text, "--out", tmp_path, "--format", "json"]
     assert 70 < json.loads(cli("explain", clip, *options).out)["words"][2]["pitch"] < 160  # a man
 
 
-@pytest.mark.parametrize(("text", "cause"), [("", "--text"), ("route 66", "spell"), ("你好", "spell")])
+@pytest.mark.parametrize(("text", "cause"), [("", "`text`"), ("route 66", "spell"), ("你好", "spell")])
 def test_text_that_cannot_be_aligned(text, cause):
     with pytest.raises(UserError, match=cause):
         align([VOICE], 16_000, text)

@@ -22,6 +22,7 @@ from ser_zoo.app import MAX_UPLOAD_MEGABYTES, RUNS_VARIABLE
 from ser_zoo.data.corpora.synthetic import synthetic_voice, write_wav
 from ser_zoo.tables import percent
 
+pytestmark = pytest.mark.slow
 ODD_LABELS = {"anger": "=1+1", "sadness": "<b>**x** ![i](y.png)"}
 expect.set_options(timeout=120_000)
 

@@ -6,15 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import torch
-from cachetools import RRCache
 from helpers import new_process, stop_when
 
 from ser_zoo.audio import Framing, read
 from ser_zoo.audio.augmentation import WhiteNoise
-from ser_zoo.data import Folders, feature_set, storage
+from ser_zoo.data import Folders, storage
 from ser_zoo.data.cache import FeatureCache
 from ser_zoo.data.corpora.synthetic import synthetic_voice, write_corpus, write_wav
+from ser_zoo.data.feature_set import FeatureSet
 from ser_zoo.frontends import LogMel
+from ser_zoo.recognizer.targets import TargetSpec
 
 
 @pytest.fixture(autouse=True)
@@ -64,12 +65,11 @@ def test_damaged_entries_are_computed_again(tmp_path, cache, damage):
 
 def test_features_beyond_the_memory_budget_stay_on_disk(voices, monkeypatch):
     clips, caches = Folders(voices).corpus.clips, [FeatureCache(Framing(seconds=30.0), [LogMel()])]
-    held = feature_set.FeatureSet(clips, caches, [])
+    held = FeatureSet(clips, caches, spec := TargetSpec(("anger",)))
     everything = held[np.arange(len(held))].inputs[0]
-    small = RRCache(everything.nbytes // 20, getsizeof=feature_set._held.getsizeof)
-    monkeypatch.setattr(feature_set, "_held", small)
+    monkeypatch.setattr("ser_zoo.data.feature_store.MEMORY_BYTES", everything.nbytes // 20)
     tracemalloc.start()
-    spilled = feature_set.FeatureSet(clips, caches, [])
+    spilled = FeatureSet(clips, caches, spec)
     kept = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
     assert kept < everything.nbytes / 10
@@ -83,6 +83,7 @@ def test_folds_read_each_entry_from_disk_once(cli, svm, tmp_path, monkeypatch):
     assert len(read) == len(set(read)) == 72
 
 
+@pytest.mark.slow
 def test_ctrl_c_and_then_two_runs_at_once(tmp_path, cache):
     root = write_corpus(tmp_path / "corpus", speakers=5, takes=20)
     fit = ["fit", "--config", "mfcc-svm", "--data", "Folders", "--data.root", root, "--out"]
@@ -116,6 +117,7 @@ class Counting(MfccStatistics):
 """
 
 
+@pytest.mark.slow
 def test_the_workers_of_a_search_compute_each_feature_once(voices, tmp_path):
     (tmp_path / "counting.py").write_text(COUNTING)
     model = ["--config", "acoustic-logistic", "--model.front_end", "counting.Counting"]

@@ -17,7 +17,7 @@ from ser_zoo.audio import Recording, degradation
 from ser_zoo.audio.fingerprint import close_pairs, fingerprint, same_throughout
 from ser_zoo.data import CremaD, EmoDB, Folders, Ravdess
 from ser_zoo.data.corpora.synthetic import write_wav
-from ser_zoo.recognizer.registry import pretrained, read_description
+from ser_zoo.inference.registry import pretrained, read_description
 
 CHANGES = {
     "mp3": lambda clip: audio.read(encoded(clip.samples, "mp3", "libmp3lame")),

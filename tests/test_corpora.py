@@ -70,7 +70,7 @@ def test_filters_and_merges(real_data):
 
 @pytest.mark.parametrize("option", [{"labels": ["angry"]}, {"merge": {"calm": "neutral"}}, {"sex": "male"}])
 def test_a_filter_that_matches_nothing_is_a_mistake(voices, option):
-    with pytest.raises(UserError, match=f"--data.{next(iter(option))}"):
+    with pytest.raises(UserError, match=f"`data.{next(iter(option))}"):
         _ = Folders(voices, **option).corpus
 
 

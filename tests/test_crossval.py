@@ -68,6 +68,7 @@ def test_the_report_is_one_page_with_its_figures_beside_it(weak_run, fitted):
     assert figures == {"confusion", "confusion-normalised", "roc", "speakers", "learning-curves"}
 
 
+@pytest.mark.slow
 def test_a_killed_run_goes_on_without_redoing_folds(cli, weak, weak_run, tmp_path):
     command, first = ["crossval", *weak, "--seeds", 2, "--out", tmp_path], tmp_path / "folds/seed0-fold0"
     stop_when((first / "metrics.json").exists, signal.SIGKILL, *command)
@@ -149,7 +150,9 @@ def test_compare_pairs_runs_and_shows_what_overlap_adds(cli, weak, weak_run, cro
 
     runs = [weak_run, crossvalidated, random]
     rows = pd.read_csv(io.StringIO(cli("compare", *runs, "--format", "csv").out))
+    settings, rows = rows[rows.kind == "setting"], rows[rows.kind != "setting"]
     assert rows.kind.tolist() == ["run"] * 3 + ["pair", "gap"]
+    assert settings[settings.setting == "model.front_end.deltas"].value.tolist() == ["0", "2", "0"]
     scores = [metrics(run)["uar"] for run in runs]
     assert rows.uar[:3].tolist() == pytest.approx(scores)
     assert rows.uar_difference[3:].tolist() == pytest.approx([scores[1] - scores[0], scores[2] - scores[0]])

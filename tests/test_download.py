@@ -10,7 +10,8 @@ import pytest
 from helpers import serving
 
 from ser_zoo import __version__
-from ser_zoo.data import CremaD, EmoDB
+from ser_zoo.data.corpora.cremad import CremaDReader
+from ser_zoo.data.corpora.emodb import EmoDBReader
 from ser_zoo.data.corpora.synthetic import synthetic_voice, write_wav
 from ser_zoo.data.download import Archive, LooseFiles
 
@@ -29,8 +30,8 @@ def server(tmp_path, monkeypatch):
     sha256 = hashlib.sha256(b"".join(hashlib.sha256((site / name).read_bytes()).digest() for name in NAMES))
     monkeypatch.setenv("SER_ZOO_DATA", str(tmp_path / "data"))
     with serving(site) as server:
-        monkeypatch.setattr(EmoDB, "source", Archive(f"{server.url}/emodb.zip", "md5", md5))
-        monkeypatch.setattr(CremaD, "source", LooseFiles(server.url, NAMES, sha256.hexdigest()))
+        monkeypatch.setattr(EmoDBReader, "source", Archive(f"{server.url}/emodb.zip", "md5", md5))
+        monkeypatch.setattr(CremaDReader, "source", LooseFiles(server.url, NAMES, sha256.hexdigest()))
         yield server
 
 
@@ -57,7 +58,8 @@ def test_an_interrupted_download_never_looks_complete(cli, refused, server, tmp_
 
 KILLED_HALFWAY = """
 import os, pickle, signal, sys, requests
-from ser_zoo import data, run
+from ser_zoo import run
+from ser_zoo.data.corpora import reader_class
 
 def halfway(response, size, chunks=requests.Response.iter_content):
     for chunk in chunks(response, 9000):
@@ -66,17 +68,19 @@ def halfway(response, size, chunks=requests.Response.iter_content):
             os.kill(os.getpid(), signal.SIGKILL)
 
 requests.Response.iter_content = halfway
-data.corpus_class(sys.argv[1]).source = pickle.load(sys.stdin.buffer)
+reader_class(sys.argv[1]).source = pickle.load(sys.stdin.buffer)
 run("data", sys.argv[1])
 """
 
 
-@pytest.mark.parametrize(("corpus", "name", "count"), [(EmoDB, "emodb.zip", 1), (CremaD, NAMES[2], 3)])
+@pytest.mark.parametrize(
+    ("corpus", "name", "count"), [(EmoDBReader, "emodb.zip", 1), (CremaDReader, NAMES[2], 3)]
+)
 def test_a_kill_during_a_download_leaves_nothing_behind(cli, server, tmp_path, corpus, name, count):
-    command = [sys.executable, "-c", KILLED_HALFWAY, corpus.__name__, name]
+    command = [sys.executable, "-c", KILLED_HALFWAY, corpus.__name__.removesuffix("Reader"), name]
     assert subprocess.run(command, input=pickle.dumps(corpus.source)).returncode == -9
     assert [*tmp_path.rglob("*.partial")] and not (tmp_path / "data" / corpus.name).exists()
-    assert clips(cli, corpus.__name__) == count
+    assert clips(cli, corpus.__name__.removesuffix("Reader")) == count
     assert not [*tmp_path.rglob("*.partial")]
 
 
@@ -118,6 +122,6 @@ def test_a_transfer_that_breaks_off_is_repeated(cli, server):
 def test_cremads_failure_names_its_mirror(refused, tmp_path, monkeypatch):
     monkeypatch.setenv("SER_ZOO_DATA", str(tmp_path / "data"))
     with serving(tmp_path) as server:
-        monkeypatch.setattr(CremaD, "source", replace(CremaD.source, url=server.url))
+        monkeypatch.setattr(CremaDReader, "source", replace(CremaDReader.source, url=server.url))
         message = refused("data", "CremaD")
     assert "404" in message and "crema-d-mirror.git" in message and len(server.requests) < 1_000

@@ -19,6 +19,7 @@ from ser_zoo.data.corpora.synthetic import synthetic_voice
 from ser_zoo.frontends import SpeechEncoder
 from ser_zoo.networks.encoder import PooledEncoder
 from ser_zoo.networks.linear import Linear
+from ser_zoo.recognizer import model_file
 
 VOICE = synthetic_voice(0, "anger", 0).astype(np.float32)
 COMMIT = "a" * 40
@@ -46,7 +47,7 @@ def test_whisper_equals_transformers(whisper_tiny, two_threads, threads, samples
     layers = reference(mels, output_hidden_states=True).hidden_states
     ours = SpeechEncoder(*WHISPER_TINY, 2, 3)
     np.testing.assert_allclose(ours.extract(window, Framing()), pooled(layers[2:4]), atol=2e-3)
-    assert len(ours.encoder.trunk.layers) == 3
+    assert len(ours.encoder().trunk.layers) == 3
     assert np.isfinite(ours.extract(np.pad(window, 4000), Framing())).all()  # as augmentation lengthens it
     wide = SpeechEncoder(*WHISPER_TINY, 3, 3, neurons=True).extract(window, Framing())
     np.testing.assert_allclose(wide[768:], neurons[0], atol=2e-3)
@@ -99,7 +100,7 @@ def test_wav2vec2_style_models_equal_transformers(hub_cache, kind, stable):
     ours = SpeechEncoder(name, first_layer=2, last_layer=3)
     expected = pooled(reference(inputs, output_hidden_states=True).hidden_states[2:4])
     np.testing.assert_allclose(ours([VOICE, VOICE[:5]], Framing())[0], expected, atol=1e-3)
-    assert ours.revision == COMMIT and len(ours.encoder.trunk.model.encoder.layers) == 3
+    assert ours.revision == COMMIT and len(ours.encoder().trunk.model.encoder.layers) == 3
 
 
 def test_a_hub_repository_is_a_model_name(hub_cache, fitted, refused, monkeypatch):
@@ -134,7 +135,8 @@ def test_ridge_equals_scikit_learns_balanced_classifier(features):
     y = random.choice(3, 60, p=[0.6, 0.3, 0.1])
     x = (random.normal(size=(60, features)) + y[:, None]).astype(np.float32)
     ours = Linear(3)
-    ours.fit_ridge(torch.tensor(x).split(25), torch.tensor(y), torch.ones(60), 0.5)
+    balanced = torch.tensor(1 / np.bincount(y)[y])
+    ours.fit_ridge(lambda: torch.tensor(x).split(25), torch.eye(3)[y], balanced, 0.5)
     expected = RidgeClassifier(0.5 * features, class_weight="balanced").fit(x, y).decision_function(x)
     np.testing.assert_allclose(2 * ours(torch.tensor(x)) - 1, expected, atol=1e-3)
 
@@ -143,7 +145,7 @@ def test_ridge_does_not_hold_many_examples():
     random = np.random.default_rng(0)  # torch's own allocations are not traced
     blocks = (torch.from_numpy(random.standard_normal((500, 200), np.float32)) for _ in range(100))
     tracemalloc.start()
-    Linear(2).fit_ridge(blocks, torch.arange(50_000) % 2, torch.ones(50_000), 1)
+    Linear(2).fit_ridge(lambda: blocks, torch.eye(2).repeat(25_000, 1), torch.ones(50_000), 1)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 50_000 * 200 * 4 / 5
@@ -154,7 +156,7 @@ def test_both_heads_learn_from_two_encoders(cli, encoder_run, tmp_path, head):
     second = dict(repository=WHISPER_TINY[0], revision=WHISPER_TINY[1], first_layer=1, last_layer=1)
     options = ["--model.head", head, "--model.second_encoder", json.dumps(second), "--data.batch_size", 16]
     cli("fit", "--config", encoder_run / "config.yaml", *options, "--out", tmp_path)
-    assert metrics(tmp_path)["uar"] > 0.7 and len(ser_zoo.load(tmp_path).front_ends) == 2
+    assert metrics(tmp_path)["uar"] > 0.7 and len(model_file.read(tmp_path).front_ends) == 2
 
 
 def test_mistakes(refused, encoder_run, tmp_path):
@@ -178,11 +180,17 @@ def test_enrolment_moves_the_features_half_way_with_four_clips(cli, refused, enc
     before, enrolled = model.predict(VOICE, 16_000), model.enrol(clips)
     assert model.predict(VOICE, 16_000) == before
 
+    inside = model_file.read(encoder_run)
+
     def scaled(recording):
-        return model.scale(model.features(model.framing.windows(recording)))[0]
+        return inside.scale(inside.features(inside.framing.windows(recording)))[0]
 
     offset = torch.cat([scaled(ser_zoo.audio.read(clip)) for clip in clips]).mean(0) / 2
-    expected = model.calibrated(model.network(scaled(ser_zoo.audio.read(clips[0])) - offset))[0].tolist()
+    expected = (
+        (inside.network(scaled(ser_zoo.audio.read(clips[0])) - offset)[0] / inside.temperature)
+        .softmax(0)
+        .tolist()
+    )
     assert chances(enrolled.predict(clips[0])) == pytest.approx(expected, abs=1e-4)
     options = ["predict", clips[0], "--model", encoder_run, "--format", "json"]
     (printed,) = json.loads(cli(*options, *(f"--enrol={clip}" for clip in clips)).out)
@@ -205,8 +213,8 @@ def test_a_search_holds_one_encoder_at_a_time(cli, voices, whisper_tiny, tmp_pat
     monkeypatch.setenv("SER_ZOO_CACHE", str(tmp_path / "cache"))
     alive, most, load = weakref.WeakSet(), [], PooledEncoder.__init__
 
-    def counted(self, *arguments):
-        load(self, *arguments)
+    def counted(self, **arguments):
+        load(self, **arguments)
         alive.add(self)
         most.append(len(alive))
 

@@ -13,8 +13,8 @@ import torch
 from helpers import new_process, stop_when
 
 import ser_zoo
+from ser_zoo import devices
 from ser_zoo.data.corpora.synthetic import synthetic_voice, write_wav
-from ser_zoo.evaluation import device
 
 SWITCHES = ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "WANDB_ERROR_REPORTING")
 
@@ -48,6 +48,7 @@ def test_reading_and_predicting_raise_no_warning(cases):
     assert sum(isinstance(result, ser_zoo.Prediction) for result in results) == len(results) - 2
 
 
+@pytest.mark.slow
 def test_a_librarys_warning_does_not_reach_the_user(svm, tmp_path):
     """Matplotlib warns of each Chinese letter that its font lacks."""
     done = new_process("fit", *svm, "--data.merge", json.dumps({"anger": "愤怒"}), "--out", tmp_path)
@@ -63,9 +64,9 @@ def useless_card(monkeypatch):
 
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch, "ones", ones)
-    device._why_cuda_fails.cache_clear()
+    devices.why_cuda_fails.cache_clear()
     yield
-    device._why_cuda_fails.cache_clear()
+    devices.why_cuda_fails.cache_clear()
 
 
 def test_a_card_that_torch_cannot_use(cli, refused, svm, useless_card, tmp_path):

@@ -134,6 +134,7 @@ def test_bytes_open_files_and_pipes_give_what_the_path_gives(cases):
     assert len(result["segments"]) == 1
 
 
+@pytest.mark.slow
 def test_an_open_file_takes_no_memory_for_its_length(fitted, tmp_path):
     model, peaks = ser_zoo.load(fitted), []
     for minutes in (8, 48):

@@ -9,15 +9,17 @@ import yaml
 from helpers import contents, metrics, new_process, stop_when, table
 
 import ser_zoo
-from ser_zoo.evaluation.experiment import Experiment
-from ser_zoo.evaluation.recipes import expand
-from ser_zoo.evaluation.run import Run
+from ser_zoo.cli.train import read_command
+from ser_zoo.experiments.assembling import experiment_from
+from ser_zoo.experiments.trainer import new_trainer
+from ser_zoo.recognizer import model_file
+from ser_zoo.run_folder.run import Run
 
 CHANCES = ["p_anger", "p_happiness", "p_neutral", "p_sadness"]
 
 
 def weights(run):
-    return torch.cat([tensor.flatten().float() for tensor in ser_zoo.load(run).state_dict().values()])
+    return torch.cat([tensor.flatten().float() for tensor in model_file.read(run).state_dict().values()])
 
 
 def test_the_quickstart_learns_and_says_what_it_is(cli, tmp_path, monkeypatch):
@@ -63,7 +65,7 @@ def test_the_saved_model_is_the_best_epochs(cli, tiny, tmp_path):
 
 def test_under_the_cosine_schedule_only_late_epochs_compete(cli, tiny, tmp_path, monkeypatch):
     scores = iter([0.9, 0.1, 0.1, 0.5, 0.6, 0.4, 0.0])
-    monkeypatch.setattr("ser_zoo.models.base.headline", lambda _: {"uar": next(scores)})
+    monkeypatch.setattr("ser_zoo.recognizer.targets.headline", lambda _: {"uar": next(scores)})
     cli("fit", *tiny, "--trainer.max_epochs", 6, "--out", tmp_path)
     assert torch.load(tmp_path / "last.ckpt")["best"]["epoch"] == 5
 
@@ -94,7 +96,7 @@ def test_a_runs_config_repeats_it_and_another_seed_does_not(cli, fitted, tmp_pat
         ["--model.mixup", "false"],
         ["--model.focal_loss", "false"],
         ["--optimizer", "SGD", "--optimizer.lr", "0.1"],
-        ["--trainer.precision", "bf16-mixed", "--trainer.gradient_clip_val", "1", "--trainer.max_steps", "2"],
+        ["--trainer.gradient_clip_val", "1e-9"],
         [
             "--trainer.callbacks+=EarlyStopping",
             "--trainer.callbacks.monitor=val_uar",
@@ -108,7 +110,22 @@ def test_options_change_the_training(cli, tiny, fitted, tmp_path, options):
     assert not torch.equal(weights(tmp_path), weights(fitted))
 
 
+@pytest.mark.parametrize(("precision", "expected"), [("32", torch.float32), ("bf16-mixed", torch.bfloat16)])
+def test_training_computes_in_the_precision_that_is_asked_for(cli, tiny, tmp_path, precision, expected):
+    seen = set()
+
+    def note(module, _, output):
+        if isinstance(module, torch.nn.Conv1d) and module.training:
+            seen.add(output.dtype)
+
+    options = ["--trainer.precision", precision, "--trainer.gradient_clip_val", 1, "--trainer.max_steps", 2]
+    with torch.nn.modules.module.register_module_forward_hook(note):
+        cli("fit", *tiny, *options, "--out", tmp_path)
+    assert seen == {expected} and model_file.read(tmp_path).network.temporal[0].weight.dtype == torch.float32
+
+
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_killed_run_resumes_to_the_same_model(cli, tiny, tmp_path, stop):
     fit, killed = ["fit", *tiny, "--trainer.max_epochs", 40], tmp_path / "killed"
     status, _ = stop_when((killed / "last.ckpt").exists, stop, *fit, "--out", killed)
@@ -224,9 +241,9 @@ def test_names_stay_as_they_are_written(cli, voices, tmp_path):
 )
 def test_what_a_config_leaves_empty_gets_its_default(tmp_path, text):
     (tmp_path / "mine.yaml").write_text(f"base: mfcc-svm\n{text}\n")
-    ours, plain = (Experiment(expand(["--config", name])) for name in (f"{tmp_path}/mine.yaml", "mfcc-svm"))
+    ours, plain = (experiment_from(name, None, {}) for name in (f"{tmp_path}/mine.yaml", "mfcc-svm"))
     assert ours.settings == plain.settings and ours.model.framing == plain.model.framing
-    assert ours.datamodule.protocol == "speaker-kfold"
+    assert ours.data.protocol == "speaker-kfold"
 
 
 def test_steps_alone_can_limit_a_run(cli, tiny, tmp_path):
@@ -284,6 +301,8 @@ def test_a_final_model_can_use_every_speaker(cli, svm, tmp_path):
         (["--trainer.accelerator", "abacus"], "abacus"),
         (["--ckpt_path", "nothing.ckpt"], "nothing.ckpt"),
         (["--bogus"], "--bogus"),
+        (["--device", "abacus"], "--device"),
+        (["--device", "cuda:99"], "cuda:99"),
         (["--data.test_speakers", "[voice0, voice1]"], "a list per fold"),
         (["--lr_scheduler", "StepLR", "--lr_scheduler.step_size", "1"], "needs --optimizer"),
         (["--optimizer", "SGD", "--optimizer.lr", "-1"], "learning rate"),
@@ -314,15 +333,17 @@ def test_the_cnn_learns_real_speech_and_predict_repeats_it(cli, real_data, tmp_p
 
 
 def test_an_svm_is_refitted_with_the_solver_that_was_calibrated(cli, svm, tmp_path, monkeypatch):
-    monkeypatch.setattr("ser_zoo.networks.svm.MAX_EXACT_ROWS", 40)  # of 36 and then 48 windows
-    monkeypatch.delattr("ser_zoo.networks.svm_solvers.Problem.dual")
+    monkeypatch.setattr("ser_zoo.networks.estimators.svm.MAX_EXACT_ROWS", 40)  # of 36 and then 48 windows
+    monkeypatch.delattr("ser_zoo.networks.estimators.svm_solvers.Problem.dual")
     cli("fit", *svm, "--out", tmp_path)
     assert metrics(tmp_path)["uar"] > 0.4
 
 
-def test_null_stays_null_where_a_setting_takes_it():
+def test_null_stays_null_where_a_setting_takes_it(tmp_path):
     options = ["--config", "cnn", "--trainer.check_val_every_n_epoch=null", "--trainer.max_epochs=null"]
-    first = Experiment(expand(options))
-    for experiment in (first, again := Experiment.from_settings(first.settings)):
-        assert experiment.trainer.check_val_every_n_epoch is experiment.trainer.max_epochs is None
+    first, _ = read_command("fit", options)
+    (tmp_path / "config.yaml").write_text(yaml.safe_dump(first.settings))
+    for experiment in (first, again := experiment_from(tmp_path / "config.yaml", None, {})):
+        trainer = new_trainer(experiment.trainer)
+        assert trainer.check_val_every_n_epoch is trainer.max_epochs is None
     assert again.settings == first.settings

@@ -49,6 +49,7 @@ def test_a_streamed_file_has_the_windows_of_one_that_is_read_whole(tmp_path, mon
         np.testing.assert_allclose(ours, whole, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_length(tmp_path):
     model, peaks = ser_zoo.load("cnn.emodb"), []
     for minutes in (10, 40):
@@ -63,12 +64,12 @@ def test_memory_does_not_grow_with_length(tmp_path):
 
 def test_one_long_recording_is_shared_among_the_cores_with_the_same_result(two_threads):
     model, talk = ser_zoo.load("cnn.emodb"), audio.Recording(np.tile(TALK, 6), 16_000)
-    model.needs_speech, threads = False, set()
-    model.network.register_forward_hook(lambda *_: threads.add(threading.get_ident()))
-    shared = chances(model.predict(talk))
+    inside, threads = model.backend.recognizer, set()
+    inside.network.register_forward_hook(lambda *_: threads.add(threading.get_ident()))
+    shared = chances(model.predict(talk, needs_speech=False))
     assert len(threads) == 2
     with torch.no_grad():
-        whole = model.calibrated(model(*model.features(model.framing.windows(talk)))).mean(0)
+        whole = inside.outputs(inside.features(inside.framing.windows(talk))).mean(0)
     assert shared == pytest.approx(whole.tolist(), abs=1e-5)
 
 

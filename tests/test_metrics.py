@@ -11,8 +11,8 @@ from sklearn import metrics as reference
 from torchmetrics.functional.classification import multiclass_calibration_error
 
 from ser_zoo import tables
-from ser_zoo.evaluation.compare import holm, paired_p_value
-from ser_zoo.evaluation.metrics import Outcomes, interval
+from ser_zoo.scoring.compare import holm, paired_p_value
+from ser_zoo.scoring.metrics import Outcomes, interval
 
 LABELS = np.array(["a", "b", "c", "d"])
 

@@ -15,8 +15,10 @@ from ser_zoo.data.cache import FeatureCache
 from ser_zoo.data.corpora.synthetic import synthetic_voice, write_wav
 from ser_zoo.data.feature_set import FeatureSet
 from ser_zoo.data.oversampling import Oversampled
-from ser_zoo.evaluation.explain import explain
 from ser_zoo.frontends import MfccStatistics
+from ser_zoo.recognizer import model_file
+from ser_zoo.recognizer.targets import TargetSpec
+from ser_zoo.reports.explain import explain
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +48,7 @@ def test_each_fold_of_a_hybrid_finds_its_cnn(cli, tiny, tmp_path):
     cli(*crossval, "--out", tmp_path / "cnn")
     cli(*crossval, "--model", "Hybrid", "--model.cnn", tmp_path / "cnn", "--out", tmp_path / "hybrid")
     for fold in ("folds/seed0-fold0", "folds/seed0-fold1"):
-        cnn, hybrid = (ser_zoo.load(tmp_path / name / fold).network for name in ("cnn", "hybrid"))
+        cnn, hybrid = (model_file.read(tmp_path / name / fold).network for name in ("cnn", "hybrid"))
         torch.testing.assert_close(hybrid.cnn.state_dict(), cnn.state_dict())
 
 
@@ -59,7 +61,7 @@ def test_an_svm_is_validated_before_it_is_refitted(cli, svm, tmp_path):
         in cli("validate", "--config", tmp_path / "config.yaml", "--ckpt_path", tmp_path / "last.ckpt").out
     )
     assert (
-        len(ser_zoo.load(tmp_path).network.head.support)
+        len(model_file.read(tmp_path).network.head.support)
         == (table(tmp_path / "splits.csv").split != "test").sum()
     )
 
@@ -69,7 +71,7 @@ def test_full_dde_trains_both_trunks_from_imagenet(cli, few, imagenet, tmp_path)
     assert torch.load(tmp_path / "last.ckpt")["global_step"] == 3  # two clips, each with two augmented copies
     assert len(table(tmp_path / "predictions.csv")) == 2
     pretrained = load_file(imagenet)["features.0.weight"]
-    first, second = (trunk.features[0].weight for trunk in ser_zoo.load(tmp_path).network.trunks)
+    first, second = (trunk.features[0].weight for trunk in model_file.read(tmp_path).network.trunks)
     assert all(0 < (weights - pretrained).abs().max() < 1e-3 for weights in (first, second))
     assert not torch.equal(first, second)
 
@@ -84,7 +86,7 @@ def test_full_dde_trains_both_trunks_from_imagenet(cli, few, imagenet, tmp_path)
 )
 def test_dde_ablations(cli, few, imagenet, tmp_path, option, images, inputs):
     cli("fit", "--config", "dde-frozen", *few, *option, "--out", tmp_path)
-    model = ser_zoo.load(tmp_path)
+    model = model_file.read(tmp_path)
     assert [type(front_end.image).__name__ for front_end in model.front_ends] == images
     assert (len(model.network.gates), model.network.head[1].in_features) == (0, inputs)
 
@@ -121,10 +123,10 @@ def test_smote_fills_each_class_with_blends_of_its_own_vectors(voices):
         for c in [c for c in clips if c.label == label][:n]
     ]
     features = FeatureSet(
-        chosen, [FeatureCache(Framing(), [MfccStatistics()])], ["anger", "neutral", "sadness"]
+        chosen, [FeatureCache(Framing(), [MfccStatistics()])], TargetSpec(("anger", "neutral", "sadness"))
     )
     balanced = Oversampled(features, seed=0)
-    assert balanced.window_targets.bincount().tolist() == [9, 1, 9]
+    assert balanced.window_classes.bincount().tolist() == balanced.targets.sum(0).tolist() == [9, 1, 9]
     start, end, blends = balanced.vectors[10], balanced.vectors[11], balanced.vectors[12:]
     torch.testing.assert_close(
         (blends - start).norm(dim=1) + (blends - end).norm(dim=1), (end - start).norm().expand(7)
@@ -139,7 +141,7 @@ def test_explain_draws_a_picture(cli, fitted, voices, tmp_path):
 
 
 def test_grad_cam_equals_its_definition(fitted, voices):
-    model = ser_zoo.load(fitted)
+    model = model_file.read(fitted)
     explanation = explain(model, read(voices / "voice0/anger/0.wav"))
     ((image, heat),) = explanation.grad_cam.values()
     maps = (

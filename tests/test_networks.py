@@ -8,15 +8,20 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.utils.class_weight import compute_sample_weight
 from torch.nn.functional import cross_entropy, one_hot
 
-from ser_zoo.networks import svm, svm_solvers
+from ser_zoo.networks.estimators import svm, svm_solvers
 from ser_zoo.networks.fusion import GatedFusion
-from ser_zoo.networks.regularisation import focal_loss, mixup, spec_augment, warp_frequencies
+from ser_zoo.networks.regularisation import mixup, spec_augment, warp_frequencies
 from ser_zoo.networks.scaler import Scaler
+from ser_zoo.recognizer.targets import TargetSpec
 
 
 @pytest.fixture(autouse=True)
 def seed():
     torch.manual_seed(0)
+
+
+def focal_loss(logits, targets, gamma, weights=None):
+    return TargetSpec(tuple("abc"[: logits.shape[1]])).loss(logits, targets, weights, gamma)
 
 
 def test_focal_loss():
@@ -32,7 +37,8 @@ def test_focal_loss():
 
 def test_mixup_blends_inputs_and_targets_alike():
     targets = one_hot(torch.arange(16)).float()
-    inputs, blended = mixup(targets[:, :, None].expand(-1, -1, 5), targets, 1.0)
+    inputs, share = mixup(targets[:, :, None].expand(-1, -1, 5), 1.0)
+    blended = TargetSpec(tuple(map(str, range(16)))).blended(targets.roll(1, 0), targets, share)
     torch.testing.assert_close(inputs[:, :, 0], blended)
     torch.testing.assert_close(blended.sum(1), torch.ones(16))
     assert (blended > 0).sum(1).eq(2).all()

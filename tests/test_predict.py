@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import shutil
+import statistics
 import subprocess
 import sys
 from pathlib import Path
@@ -11,14 +12,22 @@ import pytest
 import safetensors.torch
 import soundfile
 import torch
+from helpers import encoded
 from safetensors import safe_open
 
 import ser_zoo
+from ser_zoo import audio
+from ser_zoo.audio import Framing
+from ser_zoo.data import CremaD, EmoDB, Ravdess
 from ser_zoo.data.corpora.synthetic import synthetic_voice, write_wav
-from ser_zoo.recognizer.registry import DEFAULT_MODEL, pretrained
+from ser_zoo.inference.registry import DEFAULT_MODEL, pretrained
+from ser_zoo.models import Cnn, Hybrid, SoftTreeLstm
+from ser_zoo.recognizer import model_file
+from ser_zoo.recognizer.backend import predictor_of
 
 FIXTURES = Path(__file__).parent / "fixtures"
 IDENTICAL = ("Aufnahme", "aiff-named", "lossless", "piped", "right-channel", "silence-around")
+CORPUS_OF = {"emodb": (EmoDB, "emodb"), "ravdess": (Ravdess, "ravdess"), "cremad": (CremaD, "cremad-sample")}
 CAUSES = {
     "digital-silence": "silent",
     "empty": "empty",
@@ -40,6 +49,19 @@ def test_the_same_clip_in_any_form_gets_the_same_label(cases, name):
         if name in (DEFAULT_MODEL, "cnn.emodb"):
             tolerance = 0.001 if path.name.startswith(IDENTICAL) else 0.15
             assert result.probabilities == pytest.approx(reference.probabilities, abs=tolerance), path
+
+
+@pytest.mark.parametrize("name", pretrained())
+def test_each_emotion_of_its_own_corpus_gets_its_own_label_in_any_form(real_data, name):
+    """These are clips that it was trained on: this shows that it works, and not how well."""
+    model = ser_zoo.load(name)
+    kind, folder = CORPUS_OF[model.provenance.trained_on[-1]]
+    clips = kind(real_data / folder).corpus.clips
+    for label in ("anger", "neutral", "sadness"):
+        paths = [clip.path for clip in clips if clip.label == label][::11][:5]
+        as_mp3 = [encoded(audio.read(path).at(16_000), "mp3", "libmp3lame") for path in paths]
+        for sources in (paths, as_mp3):
+            assert statistics.mode(result.label for result in model.predict_many(sources)) == label
 
 
 def test_a_pause_or_a_stop_button_changes_no_label(cases):
@@ -76,9 +98,9 @@ def test_an_array_gives_what_its_file_gives(cases):
 
 
 def test_a_long_recording_is_the_mean_of_its_windows():
-    model = ser_zoo.load("cnn.emodb")
-    model.needs_speech = False
-    model.framing = type(model.framing)(trim=False)
+    recognizer = model_file.read("cnn.emodb")
+    recognizer.needs_speech, recognizer.framing = False, Framing(trim=False)
+    model = predictor_of(recognizer)
     parts = [np.resize(synthetic_voice(n, ["anger", "sadness"][n > 5], n), 48_000) for n in range(20)]
     each = [list(model.predict(part, 16_000).probabilities.values()) for part in parts]
     whole = model.predict(np.concatenate(parts), 16_000)
@@ -90,9 +112,11 @@ def test_file_names_stay_text(cli, tmp_path, monkeypatch):
     names = ["=1+1.wav", "[bold]\x1b[2J.wav", "http:clip.wav"]
     for name in names:
         write_wav(Path(name), synthetic_voice(0, "anger", 0))
-    rows = list(csv.DictReader(io.StringIO(cli("predict", *names, "--format", "csv").out)))
+    rows = list(
+        csv.DictReader(io.StringIO(cli("predict", *names, "--model=cnn.emodb", "--format", "csv").out))
+    )
     assert [row["path"] for row in rows] == ["'=1+1.wav", *names[1:]]
-    assert r"[bold]\x1b[2J.wav" in cli("predict", *names).out
+    assert r"[bold]\x1b[2J.wav" in cli("predict", *names, "--model=cnn.emodb").out
 
 
 def test_list_describes_each_bundled_model(cli):
@@ -109,7 +133,13 @@ def test_list_describes_each_bundled_model(cli):
     [
         (["--help"], "numpy"),
         (["list"], "torch"),
-        (["predict", "clip.wav"], "lightning sklearn pandas librosa numba scipy transformers matplotlib"),
+        (["data", "Synthetic"], "torch lightning"),
+        (["data", "Pooled", "--data.corpora", "[{class_path: Synthetic}]"], "torch lightning"),
+        (["evaluate", "cnn.emodb", "--data", "Synthetic", "--data.speakers", "voice0"], "lightning"),
+        (
+            ["predict", "clip.wav", "--model", "cnn.emodb"],
+            "lightning sklearn pandas librosa numba scipy transformers matplotlib",
+        ),
     ],
 )
 def test_quick_commands_import_nothing_slow(tmp_path, arguments, unwanted):
@@ -120,7 +150,7 @@ def test_quick_commands_import_nothing_slow(tmp_path, arguments, unwanted):
     assert "ser_zoo.cli" in imported and not imported & set(unwanted.split())
 
 
-@pytest.mark.parametrize("stored", ["format-1", "format-2", "format-3"])
+@pytest.mark.parametrize("stored", ["format-1", "format-2", "format-3", "format-4"])
 def test_a_stored_model_file_still_opens(stored):
     prediction = ser_zoo.load(FIXTURES / stored / "model.safetensors").predict(
         synthetic_voice(20, "happiness", 0), 16_000
@@ -129,14 +159,28 @@ def test_a_stored_model_file_still_opens(stored):
     assert prediction.probabilities == pytest.approx(expected, abs=1e-3)
 
 
-@pytest.mark.parametrize("version", ["format-1", "format-2", "format-3"])
+@pytest.mark.parametrize("version", ["format-1", "format-2", "format-3", "format-4"])
 def test_a_stored_run_and_checkpoint_still_open(cli, tmp_path, version):
     run = shutil.copytree(FIXTURES / version, tmp_path / "run")
     uar = json.loads((run / "metrics.json").read_text())["uar"]
     assert f"{100 * uar:.1f}" in cli("compare", run).out
     stored = ["--config", run / "config.yaml", "--ckpt_path", run / "last.ckpt"]
     assert f"{uar:.4f}" in cli("test", *stored).out
+    kind = {"format-1": Hybrid, "format-2": SoftTreeLstm}.get(version, Cnn)
+    model = kind.load_from_checkpoint(run / "last.ckpt").predictor()
+    voice = synthetic_voice(20, "happiness", 0)
+    assert model.predict(voice, 16_000) == ser_zoo.load(run).predict(voice, 16_000)
     assert "Resuming" in cli("fit", *stored, "--trainer.max_epochs", 9, "--out", tmp_path / "longer").err
+
+
+def test_a_stored_evaluation_and_a_checkpoint_from_midway_still_open(tmp_path):
+    run = ser_zoo.Run(FIXTURES / "format-4-evaluation")
+    assert ser_zoo.compare(run).runs.uar.tolist() == [row["uar"] for row in run.metrics["conditions"]]
+    stored = FIXTURES / "format-4-midway.ckpt"
+    model = Cnn.load_from_checkpoint(stored)
+    assert model.hparams.width == 4 and model.predictor().predict(synthetic_voice(20, "anger", 0), 16_000)
+    resumed = ser_zoo.fit(FIXTURES / "format-4/config.yaml", ckpt_path=stored, out=tmp_path)
+    assert resumed.table("history").epoch.tolist() == [1, 2]
 
 
 @pytest.mark.parametrize(

@@ -165,12 +165,12 @@ def test_a_model_of_music_labels_music_even_if_it_started_from_speech(cli, real_
 
 
 def test_a_users_model_file_of_format_2_looks_for_speech_too(own_run, tmp_path):
-    model = ser_zoo.load(own_run)
+    model = model_file.read(own_run)
     description, tensors = (
         model_file.describe(model) | {"format": 2, "needs_speech": False},
         model.state_dict(),
     )
-    del description["provenance"]["fingerprints"]
+    del description["provenance"]["fingerprints"], description["provenance"]["separate_corpora"]
     description["checksum"] = model_file._checksum(description, tensors)
     safetensors.torch.save_file(tensors, tmp_path / "old.safetensors", {"ser_zoo": json.dumps(description)})
     assert not any(labels(ser_zoo.load(tmp_path / "old.safetensors"), [TONES["tone"]]))

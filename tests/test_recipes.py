@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from helpers import new_process, table
 
-import ser_zoo
 from ser_zoo.audio import read
 from ser_zoo.data.corpora.synthetic import synthetic_voice, write_wav
-from ser_zoo.evaluation import search
-from ser_zoo.evaluation.experiment import Experiment
-from ser_zoo.evaluation.explain import explain
-from ser_zoo.evaluation.recipes import bundled_recipes, expand
+from ser_zoo.experiments.assembling import experiment_from
+from ser_zoo.experiments.recipes import bundled_recipes
+from ser_zoo.recognizer import model_file
+from ser_zoo.reports.explain import explain
 
+pytestmark = pytest.mark.slow
 SMALLER = {
     "Dde": ["--model.augment", "false", "--data.batch_size", 2, "--trainer.limit_train_batches", 2],
     "VggOptiVmd": ["--model.layers", "[16, 8, 8, 8]"],
@@ -36,7 +36,7 @@ def corpus(root, test_label, test_take):
 @pytest.fixture(scope="module", params=RECIPES)
 def runs(request, cli, tmp_path_factory):
     """One recipe, fitted twice: the test speaker's audio, labels and number of clips differ."""
-    folder, recipe = tmp_path_factory.mktemp(request.param), Experiment(expand(["--config", request.param]))
+    folder, recipe = tmp_path_factory.mktemp(request.param), experiment_from(request.param, None, {})
     model = type(recipe.model).__name__
     if model in ("Dde", "VggOptiVmd"):
         request.getfixturevalue("imagenet")
@@ -53,7 +53,7 @@ def runs(request, cli, tmp_path_factory):
         options += [*request.getfixturevalue("whisper_tiny"), "--model.surroundings", 1]
         options += ["--model.second_encoder", "null"]
     options += ["--data.protocol", "given", "--data.test_speakers", "[[s2]]"]
-    if first_two := search.candidates(recipe)[:2]:
+    if first_two := recipe.grid.candidates[:2]:
         options += ["--grid", json.dumps([{name: [value] for name, value in c.items()} for c in first_two])]
     for name, label, take in (("first", "anger", 1), ("second", "unheard of", 2)):
         cli(
@@ -85,7 +85,7 @@ def test_a_clip_alone_in_a_new_process_scores_as_it_did_in_its_batch(runs):
 
 
 def test_the_explanation_has_the_parts_that_the_model_has(runs):
-    model = ser_zoo.load(runs / "first")
+    model = model_file.read(runs / "first")
     explanation = explain(model, read(runs / "first-corpus/s2/anger/1.wav"))
     assert len(explanation.grad_cam) == {"cnn": 1, "hybrid": 1, "vgg-optivmd": 1, "dde": 2}.get(
         model.family, 0

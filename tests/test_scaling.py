@@ -1,3 +1,4 @@
+import json
 import os
 import secrets
 import signal
@@ -15,10 +16,28 @@ import torch
 from helpers import COMMAND, free_port, metrics, new_process, table
 from hypothesis import given
 from hypothesis import strategies as st
+from lightning import Trainer
 
+from ser_zoo.data import Folders
 from ser_zoo.data.batching import Resident, ShuffledBatches
-from ser_zoo.recognizer.recognizer import Batch
+from ser_zoo.handover import Batch
+from ser_zoo.models import Hybrid
 
+PLAIN_TRAINER = """
+import json, pathlib, sys, lightning, ser_zoo
+
+class Count(lightning.Callback):
+    seen = 0
+    def on_train_batch_start(self, trainer, model, batch, number):
+        self.seen += len(batch.classes)
+
+model = ser_zoo.models.Hybrid(channels=(4,), width=8, epoch_windows=0)
+data = ser_zoo.data.Folders(sys.argv[1], batch_size=11)
+trainer = lightning.Trainer(max_epochs=1, accelerator="cpu", devices=2, callbacks=[count := Count()])
+trainer.fit(model, data)
+(scores,) = trainer.test(model, data)
+pathlib.Path(f"{trainer.global_rank}.json").write_text(json.dumps({"seen": count.seen, "scores": scores}))
+"""
 TWO_PROCESSES = ["--trainer.accelerator", "cpu", "--trainer.devices", 2]
 
 
@@ -30,11 +49,13 @@ def test_ranks_share_each_batch_and_take_as_many_steps(windows, size, ranks):
 
 
 def test_a_resident_set_gives_the_rows_that_are_asked_for():
-    whole = Batch((torch.randn(9, 3),), torch.arange(9), torch.arange(9) % 2)
+    whole = Batch((torch.randn(9, 3),), torch.arange(9), torch.eye(9), torch.arange(9) % 2)
     batch = Resident(whole, torch.device("cpu"))[np.array([7, 2])]
-    assert torch.equal(batch.inputs[0], whole.inputs[0][[7, 2]]) and batch.targets.tolist() == [1, 0]
+    assert torch.equal(batch.inputs[0], whole.inputs[0][[7, 2]]) and batch.classes.tolist() == [1, 0]
+    assert batch.targets.argmax(1).tolist() == [7, 2]
 
 
+@pytest.mark.slow
 def test_a_fit_in_two_processes_scores_each_clip_once_and_writes_once(cli, tiny, fitted, tmp_path):
     # Twelve validation clips in batches of eleven leave one rank with more, and then with nothing.
     options = [*tiny, *TWO_PROCESSES, "--data.batch_size", 11, "--trainer.max_epochs", 1]
@@ -54,6 +75,18 @@ def test_a_fit_in_two_processes_scores_each_clip_once_and_writes_once(cli, tiny,
     assert f"{table(run / 'history.csv').val_loss[0]:.4f}" in alone
 
 
+@pytest.mark.slow
+def test_a_plain_trainer_in_two_processes_sees_each_clip_once(voices, tmp_path):
+    (script := tmp_path / "train.py").write_text(PLAIN_TRAINER)
+    subprocess.run([sys.executable, script, voices], cwd=tmp_path, check=True, timeout=300)
+    first, second = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2))
+    assert first["seen"] + second["seen"] == 36 and first["scores"] == second["scores"]
+    data, model = Folders(voices), Hybrid.load_from_checkpoint(next(tmp_path.rglob("*.ckpt")))
+    (alone,) = Trainer(logger=False, devices=1).test(model, data, verbose=False)
+    assert first["scores"] == pytest.approx(alone, abs=1e-3)
+
+
+@pytest.mark.slow
 def test_a_fit_on_two_nodes(tiny, tmp_path):
     options = [*tiny, "--trainer.accelerator", "cpu", "--trainer.num_nodes", 2, "--trainer.strategy", "ddp"]
     meeting = os.environ | {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port())}
@@ -109,6 +142,7 @@ def crossval_with_a_killed_worker(options, out, workers):
     assert process.returncode == 0 and "worker was lost" in errors, errors
 
 
+@pytest.mark.slow
 def test_local_jobs_give_the_serial_results_though_a_worker_is_killed(svm, crossvalidated, tmp_path):
     crossval_with_a_killed_worker([*svm, "--jobs", 2], tmp_path, lambda p: psutil.Process(p.pid).children())
     assert_same_results(tmp_path, crossvalidated)
@@ -152,6 +186,7 @@ def cluster(monkeypatch):
                     process.kill()
 
 
+@pytest.mark.slow
 def test_a_ray_cluster_gives_the_serial_results_though_a_worker_is_killed(
     cluster, svm, crossvalidated, tmp_path
 ):

@@ -87,6 +87,7 @@ def options(voices):
 @pytest.mark.parametrize(
     "ablation", [[], ["--model.lstm", "false", "--model.alpha", 0, "--model.hard", "true"]]
 )
+@pytest.mark.slow
 def test_it_learns_from_another_front_end_and_explains_itself(cli, options, voices, tmp_path, ablation):
     run = tmp_path / "run"
     cli("fit", *options, "--model.front_end", "MfccStatistics", *ablation, "--out", run)

@@ -84,7 +84,7 @@ def test_a_corpus_of_four_speakers_gets_four_folds_by_default():
         (2, {}, "at least 3 speakers"),
         (4, {"folds": 5}, "from 2 to 4"),
         (4, {"protocol": "given"}, "test_speakers"),
-        (4, {"test_speakers": [[1]]}, "protocol given"),
+        (4, {"test_speakers": [[1]]}, "protocol=given"),
         (4, {"protocol": "given", "test_speakers": [[9]]}, "no speaker 9"),
         (4, {"protocol": "given", "test_speakers": [[1], [1]]}, "twice"),
         (4, {"protocol": "given", "test_speakers": [[1, 2, 3]]}, "fewer than 2"),

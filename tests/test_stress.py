@@ -41,6 +41,7 @@ def assert_same_model(run, reference):
 
 
 @pytest.mark.parametrize("name", ["last.ckpt", "model.safetensors"])
+@pytest.mark.slow
 def test_a_kill_halfway_through_saving(cli, tiny, fitted, tmp_path, name):
     options = ["fit", *map(str, tiny), "--out", tmp_path]
     assert subprocess.run([sys.executable, "-c", KILLED_WHILE_SAVING, name, *options]).returncode == -9
@@ -49,6 +50,7 @@ def test_a_kill_halfway_through_saving(cli, tiny, fitted, tmp_path, name):
     assert_same_model(tmp_path, fitted)
 
 
+@pytest.mark.slow
 def test_a_kill_during_extraction(cli, tiny, fitted, tmp_path, monkeypatch):
     monkeypatch.setenv("SER_ZOO_CACHE", str(cache := tmp_path / "cache"))
     options = ["fit", *tiny, "--out", tmp_path / "run"]

@@ -15,8 +15,9 @@ from ser_zoo import audio
 from ser_zoo.data import CorpusData, Folders, Pooled
 from ser_zoo.data.clip import Clip, Corpus
 from ser_zoo.data.corpora.synthetic import write_corpus, write_wav
+from ser_zoo.inference.registry import pretrained
 from ser_zoo.recognizer import model_file
-from ser_zoo.recognizer.registry import pretrained
+from ser_zoo.recognizer.targets import TargetSpec
 
 
 @pytest.fixture(scope="module")
@@ -31,9 +32,10 @@ def renamed(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", [name for name in pretrained() if "large" not in name])
+@pytest.mark.slow
 def test_every_pretrained_model_can_be_started_from(cli, renamed, tmp_path, name):
     cli("fit", "--init", name, *renamed, "--trainer.max_epochs", 1, "--out", tmp_path)
-    source, model = ser_zoo.load(name), ser_zoo.load(tmp_path)
+    source, model = model_file.read(name), model_file.read(tmp_path)
     assert model.labels == ["sadness", "upset"] and model.family == source.family
     assert set(source.provenance.speakers) < set(model.provenance.speakers)
     assert {*source.provenance.licence.split("; ")} < {*model.provenance.licence.split("; ")}
@@ -43,18 +45,19 @@ def test_every_pretrained_model_can_be_started_from(cli, renamed, tmp_path, name
 def test_weights_carry_over_and_a_shared_label_keeps_its_own(cli, renamed, tmp_path):
     still = ["--model.learning_rate", 1e-12, "--trainer.max_epochs", 1]
     cli("fit", "--init", "cnn.emodb", *renamed, *still, "--out", tmp_path)
-    source, model = ser_zoo.load("cnn.emodb"), ser_zoo.load(tmp_path)
+    source, model = model_file.read("cnn.emodb"), model_file.read(tmp_path)
     torch.testing.assert_close(model.network.spectral[0].weight, source.network.spectral[0].weight)
     theirs = source.network.classifier[1].weight[source.labels.index("sadness")]
     torch.testing.assert_close(model.network.classifier[1].weight[0], theirs)
 
 
 @pytest.mark.parametrize("name", ["cnn.emodb", "whisper-small.emodb"])
+@pytest.mark.slow
 def test_a_synonym_starts_as_its_emotion_does_and_new_labels_are_listed(cli, renamed, tmp_path, name):
     options = ["fit", "--init", name, *renamed, "--trainer.max_epochs", 1]
     assert "no label for upset." in cli(*options, "--out", tmp_path / "plain").err
     cli(*options, "--data.merge", "{sadness: sad}", "--out", tmp_path / "synonym")
-    plain, synonym = (ser_zoo.load(tmp_path / run) for run in ("plain", "synonym"))
+    plain, synonym = (model_file.read(tmp_path / run) for run in ("plain", "synonym"))
     assert synonym.labels == ["sad", "upset"]
     torch.testing.assert_close(synonym.state_dict(), plain.state_dict())
 
@@ -93,8 +96,8 @@ def test_a_reader_that_names_no_speaker_is_not_taken_for_one(refused, voices, mo
 
 
 def test_labels_are_matched_in_any_case_and_by_synonym(cli, fitted, tmp_path):
-    model = ser_zoo.load(fitted)
-    model.labels = [label.title() for label in model.labels]
+    model = model_file.read(fitted)
+    model.targets = TargetSpec(tuple(label.title() for label in model.labels))
     model_file.save(model, titled := tmp_path / "model.safetensors")
     test = ["test", "--config", fitted / "config.yaml", "--ckpt_path"]
     assert cli(*test, titled).out == cli(*test, fitted / "model.safetensors").out
@@ -103,9 +106,10 @@ def test_labels_are_matched_in_any_case_and_by_synonym(cli, fitted, tmp_path):
     assert renamed.out == cli("evaluate", fitted, *data).out
 
 
+@pytest.mark.slow
 def test_ridge_is_pulled_towards_the_pretrained_weights(cli, renamed, tmp_path):
     cli("fit", "--init", "whisper-small.emodb", *renamed, "--model.penalty", 1e9, "--out", tmp_path)
-    source, model = ser_zoo.load("whisper-small.emodb"), ser_zoo.load(tmp_path)
+    source, model = model_file.read("whisper-small.emodb"), model_file.read(tmp_path)
     torch.testing.assert_close(model.network.weights[:, 0], source.network.weights[:, -1])
 
 
@@ -121,7 +125,7 @@ def test_a_model_that_heard_the_test_speakers_or_has_other_layers_is_refused(
 def test_what_a_starting_point_has_heard_is_never_forgotten(cli, refused, fitted, tiny, renamed, tmp_path):
     assert "would leak" in refused("crossval", *tiny, "--init", fitted, "--out", tmp_path / "folds")
     assert not (tmp_path / "folds").exists()
-    assert "heard the validation" in cli("fit", *tiny, "--init", fitted, "--out", tmp_path / "again").err
+    assert "trained on the validation" in cli("fit", *tiny, "--init", fitted, "--out", tmp_path / "again").err
     options = [*renamed, "--trainer.max_epochs", 1]
     cli("fit", "--init", "cnn.emodb", *options, "--out", run := tmp_path / "tuned")
     assert "--init" in refused("fit", "--config", "cnn", *options, "--ckpt_path", run / "last.ckpt")
@@ -132,9 +136,10 @@ def test_a_run_is_started_from_with_what_its_search_chose(cli, svm, real_data, t
     cli("fit", *svm, "--grid", "{model.front_end.coefficients: [5, 6]}", "--out", tmp_path / "searched")
     data = ["--data", "EmoDB", "--data.speakers", "3,8,9", "--data.labels", "anger,fear"]
     cli("fit", "--init", tmp_path / "searched", *data, "--out", tmp_path / "new")
-    assert ser_zoo.load(tmp_path / "new").front_ends == ser_zoo.load(tmp_path / "searched").front_ends
+    assert model_file.read(tmp_path / "new").front_ends == model_file.read(tmp_path / "searched").front_ends
 
 
+@pytest.mark.slow
 def test_the_manuals_model_and_corpus_work_from_outside_the_package(voices, tmp_path):
     page = (Path(__file__).parent.parent / "docs/extending.md").read_text("utf-8")
     for name, content in re.findall(r"```\w+\n# (\S+\.(?:py|yaml))\n(.*?)```", page, re.DOTALL):

@@ -100,6 +100,7 @@ def test_a_failed_fit_closes_its_run(refused, tiny, tmp_path):
     assert Logged(tmp_path).exits == [1]
 
 
+@pytest.mark.slow
 def test_a_missing_login_is_reported_before_any_work(tiny, tmp_path):
     environment = {
         name: value for name, value in os.environ.items() if name not in ("WANDB_MODE", "WANDB_API_KEY")

@@ -14,11 +14,13 @@ from ser_zoo.app.shared import picture, plain, runs_with, show_error
 from ser_zoo.audio import Framing, Recording
 from ser_zoo.audio.encode import wav_bytes
 from ser_zoo.errors import AudioError, UserError
-from ser_zoo.evaluation import plots
 from ser_zoo.frontends import LogMel
+from ser_zoo.inference import registry
 from ser_zoo.inference.results import Prediction
-from ser_zoo.recognizer import model_file, registry
+from ser_zoo.recognizer import model_file
+from ser_zoo.recognizer.backend import predictor_of
 from ser_zoo.recognizer.recognizer import Recognizer
+from ser_zoo.reports import plots
 from ser_zoo.tables import as_csv, percent
 
 MAX_SECONDS = 30 * 60
@@ -121,26 +123,26 @@ def _overview(key: str, _recording: Recording) -> tuple[bytes, bytes]:
 
 @st.cache_resource(max_entries=2 * MAX_MODELS, show_spinner="Loading the model")
 def _model(model: tuple[Path, int]) -> Recognizer:
-    return model_file.load(model[0])
+    return model_file.read(model[0])
 
 
 @st.cache_data(max_entries=32, show_spinner="Listening. A model may first download its encoder.")
 def _prediction(key: str, model: tuple[Path, int], _recording: Recording) -> tuple[Prediction, bytes]:
-    prediction = _model(model).predict(_recording)
+    prediction = predictor_of(_model(model)).predict(_recording)
     return prediction, picture(lambda: plots.probabilities(prediction.probabilities), "")
 
 
 @st.cache_data(max_entries=32, show_spinner="Finding the speech")
 def _timeline(key: str, model: tuple[Path, int], _recording: Recording) -> list[dict[str, Any]]:
-    recognizer = _model(model)
-    recognizer.check_timeline()
-    found = _prediction(key, model, _recording)[0].segments if recognizer.needs_speech else None
-    return list(map(asdict, found or recognizer.timeline(_recording)))
+    predictor = predictor_of(_model(model))
+    predictor.check_timeline()
+    found = _prediction(key, model, _recording)[0].segments if predictor.needs_speech else None
+    return list(map(asdict, found or predictor.timeline(_recording)))
 
 
 @st.cache_data(max_entries=8, show_spinner="Explaining")
 def _explanation(key: str, model: tuple[Path, int], name: str, _recording: Recording) -> bytes:
-    from ser_zoo.evaluation.explain import explain, plot
+    from ser_zoo.reports.explain import explain, plot
 
     explanation = explain(_model(model), _recording)
     return picture(lambda: plot.draw(explanation), f"Explanation of {name}")

@@ -11,11 +11,12 @@ import streamlit as st
 import yaml
 
 from ser_zoo.app.shared import picture, plain, runs_with, show_error
-from ser_zoo.evaluation import plots, wording
-from ser_zoo.evaluation.record import Record, bundled_records
-from ser_zoo.evaluation.run import Run
-from ser_zoo.recognizer import registry
+from ser_zoo.inference import registry
+from ser_zoo.reports import plots
+from ser_zoo.run_folder.run import Run
 from ser_zoo.scores import shares_of_true
+from ser_zoo.scoring import wording
+from ser_zoo.scoring.summary import RunSummary, bundled_summaries
 from ser_zoo.tables import Rows, as_csv, percent
 
 
@@ -23,21 +24,21 @@ def page() -> None:
     st.title("Models and results")
     with st.expander("Pretrained models"):
         _table([registry.catalogue_row(model) for model in registry.catalogue()], "models")
-    records = [*_own_records(), *_bundled_records()]
+    runs = [*_own_runs(), *_bundled_summaries()]
     filters = {"corpus": "Corpora", "family": "Families"}
     for column, (key, title) in zip(st.columns(2), filters.items(), strict=True):
-        if wanted := column.multiselect(title, sorted({record.pooled[key] for record in records})):
-            records = [record for record in records if record.pooled[key] in wanted]
+        if wanted := column.multiselect(title, sorted({run.pooled[key] for run in runs})):
+            runs = [run for run in runs if run.pooled[key] in wanted]
 
     st.subheader("Runs", anchor=False)
     st.caption("Test scores in percent: pooled, and as the mean and SD over folds. Your own runs come first.")
-    _table(list(map(_summary, records)), "runs")
-    if gaps := _gaps(records):
+    _table(list(map(_row, runs)), "runs")
+    if gaps := _gaps(runs):
         st.subheader("Random splits beside splits by speaker", anchor=False)
         st.caption("Only the score on unseen speakers holds for a new voice.")
         _table(gaps, "gaps")
     st.subheader("One run", anchor=False)
-    by_name = {record.name: record for record in records}
+    by_name = {run.name: run for run in runs}
     _details(by_name[st.selectbox("Run", list(by_name))])
 
 
@@ -47,34 +48,34 @@ def _table(rows: Rows, name: str) -> None:
 
 
 @st.cache_resource(show_spinner=False)
-def _bundled_records() -> list[Record]:
-    return bundled_records()
+def _bundled_summaries() -> list[RunSummary]:
+    return bundled_summaries()
 
 
 @st.cache_data(show_spinner=False)
-def _record_of(name: str, folder: Path, changed: int) -> Record | None:
+def _summary_of(name: str, folder: Path, changed: int) -> RunSummary | None:
     if Run(folder).metrics["uar"] is None:
         return None
-    return Record(name, Record.of_run(Run.open(folder)).rows)
+    return RunSummary(name, RunSummary.of_run(Run.open(folder)).rows)
 
 
-def _own_records() -> list[Record]:
-    records = []
+def _own_runs() -> list[RunSummary]:
+    runs = []
     for name, folder in runs_with("metrics.json").items():
         try:
-            records.append(_record_of(name, folder, (folder / "metrics.json").stat().st_mtime_ns))
+            runs.append(_summary_of(name, folder, (folder / "metrics.json").stat().st_mtime_ns))
         except (ValueError, OSError, KeyError, yaml.YAMLError) as error:
             show_error(f"{name} cannot be shown: {error}")
     unfinished = runs_with("clips.csv").keys() - runs_with("metrics.json").keys()
     if unfinished:
         st.info(f"Not finished: {plain(', '.join(sorted(unfinished)))}")
-    return [record for record in records if record]
+    return [run for run in runs if run]
 
 
-def _summary(record: Record) -> dict[str, Any]:
-    pooled, folds = record.pooled, record.folds
+def _row(run: RunSummary) -> dict[str, Any]:
+    pooled, folds = run.pooled, run.folds
     return {
-        "run": record.name,
+        "run": run.name,
         **{key: pooled[key] for key in ("family", "corpus", "protocol")},
         "folds": len(folds),
         "UAR": round(100 * float(pooled["uar"]), 1),
@@ -87,10 +88,10 @@ def _summary(record: Record) -> dict[str, Any]:
     }
 
 
-def _gaps(records: list[Record]) -> list[dict[str, Any]]:
+def _gaps(runs: list[RunSummary]) -> list[dict[str, Any]]:
     by_recipe = defaultdict(list)
-    for record in records:
-        by_recipe[record.pooled["recipe"]].append(record)
+    for run in runs:
+        by_recipe[run.pooled["recipe"]].append(run)
     return [
         {
             "by speaker": unseen.name,
@@ -106,16 +107,16 @@ def _gaps(records: list[Record]) -> list[dict[str, Any]]:
     ]
 
 
-def _details(record: Record) -> None:
-    labels, counts = record.confusion
-    title = f"{record.name}, {record.pooled['protocol']}"
-    seeds = [{"seed": seed, "UAR": percent(uar)} for seed, uar in record.seed_uars.items()]
+def _details(run: RunSummary) -> None:
+    labels, counts = run.confusion
+    title = f"{run.name}, {run.pooled['protocol']}"
+    seeds = [{"seed": seed, "UAR": percent(uar)} for seed, uar in run.seed_uars.items()]
     folds = [
         {
             wording.TITLES.get(str(key), str(key)): percent(value) if key in wording.TITLES else value
             for key, value in row.items()
         }
-        for row in record.folds.to_dict("records")
+        for row in run.folds.to_dict("records")
     ]
     files = {"seeds.csv": as_csv(seeds).encode(), "folds.csv": as_csv(folds).encode()}
     left, right = st.columns([1, 3])
@@ -140,7 +141,7 @@ def _details(record: Record) -> None:
     with zipfile.ZipFile(archive, "w") as zipped:
         for name, content in files.items():
             zipped.writestr(name, content)
-    stem = re.sub(r"[^\w.-]+", "-", record.name)
+    stem = re.sub(r"[^\w.-]+", "-", run.name)
     st.download_button("All of this run as a zip", archive.getvalue(), f"{stem}.zip", on_click="ignore")
 
 

@@ -10,7 +10,7 @@ import streamlit as st
 from matplotlib.figure import Figure
 
 from ser_zoo.app import RUNS_VARIABLE
-from ser_zoo.evaluation import plots
+from ser_zoo.reports import plots
 from ser_zoo.tables import printable
 
 RUN_DEPTHS = ("", "*/", "*/*/")

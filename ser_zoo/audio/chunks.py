@@ -61,3 +61,17 @@ def runs(flags: NDArray[np.bool_], bridged: int = 0) -> list[Span]:
     breaks = np.flatnonzero(np.diff(places) > bridged + 1)
     starts, lasts = places[np.append(0, breaks + 1)], places[np.append(breaks, -1)]
     return list(zip(starts.tolist(), (lasts + 1).tolist(), strict=True))
+
+
+def in_batches(windows: Iterable[Waveform], samples: float) -> Iterator[list[Waveform]]:
+    """Consecutive windows with at most that many samples between them, or one that is longer."""
+    batch: list[Waveform] = []
+    held = 0
+    for window in windows:
+        if batch and held + len(window) > samples:
+            yield batch
+            batch, held = [], 0
+        batch.append(window)
+        held += len(window)
+    if batch:
+        yield batch

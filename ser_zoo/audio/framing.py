@@ -14,6 +14,7 @@ from ser_zoo.audio.silence import audible, spans_of_sound
 from ser_zoo.errors import require
 
 TARGET_RMS = 0.1
+FindWords = Callable[[Iterable[Waveform]], list[Span]]
 
 
 @dataclass(frozen=True)
@@ -45,25 +46,29 @@ class Framing:
     def samples(self) -> int:
         return round(self.seconds * self.sample_rate)
 
-    def windows(self, recording: AnyRecording, text: str = "") -> list[Waveform]:
+    def windows(self, recording: AnyRecording, find_words: FindWords | None = None) -> list[Waveform]:
         """The windows to train on: one or more, of at most `samples` samples."""
-        windows, powers = zip(*self.as_in_training(recording, text), strict=True)
+        windows, powers = zip(*self.as_in_training(recording, find_words), strict=True)
         return list(compress(windows, self.counted(powers)))
 
-    def as_in_training(self, recording: AnyRecording, text: str = "") -> Iterator[tuple[Waveform, float]]:
+    def as_in_training(
+        self, recording: AnyRecording, find_words: FindWords | None = None
+    ) -> Iterator[tuple[Waveform, float]]:
         """Each window in turn, with its power. Only at the end can `counted` say which of them count."""
-        return self._cut(recording, text, self._spans)
+        return self._cut(recording, find_words, self._spans)
 
-    def covering(self, recording: AnyRecording, text: str = "") -> Iterator[tuple[Waveform, float]]:
+    def covering(
+        self, recording: AnyRecording, find_words: FindWords | None = None
+    ) -> Iterator[tuple[Waveform, float]]:
         """The same, but the windows overlap as much as it takes to leave nothing out."""
-        return self._cut(recording, text, self._covering_spans)
+        return self._cut(recording, find_words, self._covering_spans)
 
     def counted(self, powers: Sequence[float]) -> NDArray[np.bool_]:
         """Pauses in a long recording must not be amplified and given a vote. Other cuts keep every window."""
         return audible(np.array(powers, np.float32), max(powers) if self.cut == "equal" else 0)
 
     def _cut(
-        self, recording: AnyRecording, text: str, spans_of: Callable[[int], list[Span]]
+        self, recording: AnyRecording, find_words: FindWords | None, spans_of: Callable[[int], list[Span]]
     ) -> Iterator[tuple[Waveform, float]]:
         chunks = recording.passes(self.sample_rate)
         kept = spans_of_sound(chunks(), self.sample_rate) if self.trim else [(0, sum(map(len, chunks())))]
@@ -72,9 +77,8 @@ class Framing:
             return (part for _, part in within(chunks(), kept))
 
         if self.cut == "words":
-            from ser_zoo.audio.words import align
-
-            spans = [word.span for word in align(sound(), self.sample_rate, text)]
+            assert find_words is not None
+            spans = find_words(sound())
         else:
             spans = spans_of(sum(stop - start for start, stop in kept))
         for window in excerpts(sound(), map(self._centre, spans)):

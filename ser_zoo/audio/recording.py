@@ -122,7 +122,7 @@ def checked_stream(
     seconds = sum(counts) / sample_rate
     if seconds >= MIN_SECONDS and highs[:, track].max() - lows[:, track].min() < SILENCE:
         raise AudioError(source, "silent: it holds no sound")
-    heard = sum(stop - start for start, stop in spans_of_sound(chunks(), sample_rate)) / sample_rate
-    if heard < MIN_SECONDS:
-        raise AudioError(source, f"too short: {heard:.3f} s of sound, where {MIN_SECONDS} s is the least")
+    sounding = sum(stop - start for start, stop in spans_of_sound(chunks(), sample_rate)) / sample_rate
+    if sounding < MIN_SECONDS:
+        raise AudioError(source, f"too short: {sounding:.3f} s of sound, where {MIN_SECONDS} s is the least")
     return LongRecording(chunks, sample_rate, seconds, float(offsets[track]))

@@ -11,7 +11,8 @@ from ser_zoo.audio import edges
 from ser_zoo.audio.chunks import Span, Waveform, in_multiples, runs
 from ser_zoo.audio.edges import BLOCK, Powers
 from ser_zoo.audio.silence import Sounding
-from ser_zoo.audio.voicing import FRAME, SAMPLE_RATE, voiced_frames
+from ser_zoo.audio.silero import FRAME, SAMPLE_RATE
+from ser_zoo.audio.voicing import voiced_frames
 from ser_zoo.parallel import on_all_cores
 
 PASSAGE = 1024 * FRAME  # the detector starts afresh on each

@@ -35,12 +35,12 @@ class Surroundings(Augmentation):
             sound = _add_noise(sound, sample_rate, random)
         if random.random() < 0.5:
             sound = _colour(sound, sample_rate, random, tilt=random.uniform(-2, 2), ripple=3)
-        heard, line = normalise_level(sound.astype(np.float32)), random.random()
+        received, line = normalise_level(sound.astype(np.float32)), random.random()
         if line < 0.2:
-            heard = telephone(Recording(heard, sample_rate)).at(sample_rate)
+            received = telephone(Recording(received, sample_rate)).at(sample_rate)
         elif line < 0.4:
-            heard = _through_codec(heard, sample_rate, random)
-        return normalise_level(trim_silence(heard, sample_rate))
+            received = _through_codec(received, sample_rate, random)
+        return normalise_level(trim_silence(received, sample_rate))
 
 
 def _colour(sound: Any, sample_rate: int, random: Random, tilt: float, ripple: float) -> Any:

@@ -1,23 +1,19 @@
 """Which moments of a passage hold a voice: the Silero detector, with further tests for doubtful sounds."""
 
-import warnings
 from itertools import starmap
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import soxr
-import torch
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ser_zoo.audio.chunks import Waveform, runs
 from ser_zoo.audio.framing import normalise_level
-from ser_zoo.parallel import once
+from ser_zoo.audio.silero import FRAME, chances_of_speech
 
 Track = NDArray[np.float32]  # a value per frame
 
-SAMPLE_RATE = 16_000
-FRAME = 512
 # The detector takes shouts for noise, until they are slowed to an ordinary pitch.
 SLOWINGS, SCREAM_SLOWINGS = (1, 1.5), (1, 1.5, 3)
 POSSIBLE, LIKELY, CONFIRMED, SURE = 0.25, 0.5, 0.8, 0.9
@@ -33,18 +29,6 @@ MACHINE_DB, MURMUR_DB, SYLLABLE_DB = 0.3, 2.0, 2.5
 ABOVE_THE_QUIET = 3  # times the level of a passage's quietest tenth
 # Below a passage's loudest frame:
 BURST_DB, LEVELLING_DB = 25, 30
-
-
-@once
-def _detector() -> Any:
-    threads = torch.get_num_threads()
-    import onnxruntime
-    import silero_vad
-
-    onnxruntime.disable_telemetry_events()  # for a program that imported it before ser-zoo
-    torch.set_num_threads(threads)  # importing it sets them to 1
-    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
-        return silero_vad.load_silero_vad(sequence=True)
 
 
 class _Candidate(NamedTuple):
@@ -104,7 +88,7 @@ def _accepted(candidates: list[_Candidate], passage: Waveform) -> NDArray[np.boo
         if like_a_word and candidate.sure >= PLAIN_WORD:
             voiced[frames] = True
         elif (like_a_word and chances.max() > CONFIRMED) or (candidate.sure >= LEAST_SURE and held < NOTE):
-            voiced[frames] = _heard_again(passage, frames)
+            voiced[frames] = _passes_when_repeated(passage, frames)
         if held < SENTENCE:
             doubtful.append(frames)
     for frames in doubtful + doubtful[::-1]:  # such as the last syllable of a sentence that fades away
@@ -117,7 +101,7 @@ def _chances(sound: Waveform, slowings: tuple[float, ...] = SLOWINGS) -> Track:
     tracks = []
     for slowing in slowings:
         slowed = sound if slowing == 1 else soxr.resample(sound, 1, slowing, "LQ")
-        tracks.append(_detector().audio_forward(slowed).take((moments * slowing).astype(int), mode="clip"))
+        tracks.append(chances_of_speech(slowed).take((moments * slowing).astype(int), mode="clip"))
     return np.max(tracks, axis=0)
 
 
@@ -128,7 +112,7 @@ def _levelled(sound: Waveform, levels: Track) -> Waveform:
     return sound * np.repeat(gains, FRAME)[: len(sound)]
 
 
-def _heard_again(passage: Waveform, frames: slice) -> bool:
+def _passes_when_repeated(passage: Waveform, frames: slice) -> bool:
     """The onset of a note can pass for a syllable, but not when it is played a second time. A word can."""
     padded = np.pad(passage, (NEAR * FRAME, (NEAR + 1) * FRAME))
     sound = normalise_level(padded[frames.start * FRAME : (frames.stop + 2 * NEAR) * FRAME])

@@ -5,6 +5,7 @@ import atexit
 import gc
 import io
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
@@ -19,10 +20,15 @@ OUT_OF_MEMORY = (
     "Cached features and finished folds are kept."
 )
 NO_MEMORY_IN_TORCH = ("can't allocate memory", "MPS backend out of memory")
+SETTING = re.compile(
+    r"`((?:data|model|trainer|optimizer|lr_scheduler)(?:\.[\w.]+)?|seed_everything|init|grid\w*|out|seeds|jobs|"
+    r"ray|task|wandb|device|noise|snr|gain|enrol|text)(=[^`]*|)`"
+)
 STOPPED = "ser-zoo: stopped"
 # Each name is a function, of the arguments and the summary, in the module given.
 COMMANDS = {
     "predict": ("predict", "Label audio files or folders with a model."),
+    "embed": ("embed", "Describe each recording by one vector, for a classifier or a search of your own."),
     "list": ("catalogue", "List the pretrained models."),
     "data": ("catalogue", "Summarise a corpus, and say what is skipped."),
     "fit": ("train", "Train a recipe on one fold, then score it on that fold's test speakers."),
@@ -38,13 +44,14 @@ COMMANDS = {
 }
 
 # What a command imports once it has read its arguments.
-ENGINES = {
-    "predict": "recognizer.model_file",
-    "data": "evaluation.experiment",
-    "evaluate": "evaluation.evaluate",
-    "compare": "evaluation.compare",
-    "explain": "evaluation.explain.plot",
-    "export": "export",
+LATE_IMPORTS = {
+    "predict": "recognizer.backend",
+    "embed": "recognizer.backend",
+    "data": "cli.corpus",
+    "evaluate": "experiments.evaluate",
+    "compare": "scoring.compare",
+    "explain": "reports.explain.plot",
+    "export": "recognizer.export",
 }
 
 
@@ -62,13 +69,21 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def run(*arguments: object) -> int:
-    """Run one command from Python, and return its exit status. A mistake raises `UserError`."""
+    """Run any `ser-zoo` command from Python, as in `ser_zoo.run("export", "cnn.emodb")`.
+
+    It prints what the command prints, and returns its exit status. A mistake raises `UserError`.
+    """
     texts = list(map(str, arguments))
     name = _parser().parse_args(texts[:1] or ["--help"]).command
     module, summary = COMMANDS[name]
     with without_library_warnings():
         command = getattr(import_module(f"ser_zoo.cli.{module}"), f"{name}_command")
         return command(texts[1:], summary) or 0
+
+
+def with_options(message: str) -> str:
+    """Spell each setting that a message names as its option."""
+    return SETTING.sub(lambda found: f"--{found[1]}{found[2].replace('=', ' ', 1)}", message)
 
 
 def main(arguments: Sequence[str]) -> int:
@@ -79,7 +94,7 @@ def main(arguments: Sequence[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (UserError, OSError) as error:
-        print(f"ser-zoo: error: {error}", file=sys.stderr)
+        print(f"ser-zoo: error: {with_options(str(error))}", file=sys.stderr)
         return 1
     except (MemoryError, RuntimeError) as error:
         if isinstance(error, RuntimeError) and not any(words in str(error) for words in NO_MEMORY_IN_TORCH):
@@ -115,8 +130,8 @@ def _import_for(name: str = "", *arguments: str) -> None:
     gc.disable()
     if name in COMMANDS:
         import_module(f"ser_zoo.cli.{COMMANDS[name][0]}")
-    if name in ENGINES and {"-h", "--help"}.isdisjoint(arguments):
-        import_module(f"ser_zoo.{ENGINES[name]}")
+    if name in LATE_IMPORTS and {"-h", "--help"}.isdisjoint(arguments):
+        import_module(f"ser_zoo.{LATE_IMPORTS[name]}")
     gc.freeze()
     if "triton" in sys.modules:  # torch may import it, and it reports whatever is not collected at exit
         atexit.register(gc.unfreeze)

@@ -12,6 +12,10 @@ class Parser(argparse.ArgumentParser):
         if formats:
             self.add_argument("--format", choices=formats, default="table", help="How to print the result.")
 
+    def add_device(self, default: str) -> None:
+        about = f"cpu, cuda, cuda:N, mps, or auto for a GPU if there is one. By default, {default}."
+        self.add_argument("--device", default=default, help=about)
+
     def error(self, message: str) -> NoReturn:
         raise UserError(f"{message}\nSee `{self.prog} --help` for the options.")
 
@@ -21,7 +25,7 @@ def split_off_corpus_options(arguments: list[str]) -> tuple[list[str], list[str]
     remaining = iter(arguments)
     for argument in remaining:
         if argument.startswith("--data."):
-            corpus += [argument] if "=" in argument else [argument, next(remaining, "")]
+            corpus.append(argument if "=" in argument else f"{argument}={next(remaining, '')}")
         else:
             ours.append(argument)
     return ours, corpus

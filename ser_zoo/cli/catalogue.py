@@ -5,8 +5,9 @@ from collections import Counter
 from dataclasses import asdict
 
 from ser_zoo.cli.arguments import Parser, split_off_corpus_options
+from ser_zoo.data.corpora import CORPORA
+from ser_zoo.inference import registry
 from ser_zoo.progress import notice
-from ser_zoo.recognizer import registry
 from ser_zoo.tables import print_table, printable
 
 
@@ -20,21 +21,17 @@ def list_command(arguments: list[str], summary: str) -> None:
 
 def data_command(arguments: list[str], summary: str) -> None:
     parser = Parser("data", summary, ("table", "json"))
-    parser.add_argument(
-        "corpus",
-        metavar="CLASS",
-        help="EmoDB, Ravdess, CremaD, Casia, Iemocap, Manifest, Folders, Pooled, or module.Class.",
-    )
+    parser.add_argument("corpus", metavar="CLASS", help=f"{', '.join(CORPORA)}, or module.Class.")
     parser.add_argument("root", metavar="PATH", nargs="?", help="By default, its folder under $SER_ZOO_DATA.")
     parser.epilog = "The corpus takes the options of `fit`: --data.pattern, --data.merge and so on."
     arguments, corpus_options = split_off_corpus_options(arguments)
     options = parser.parse_intermixed_args(arguments)
 
-    from ser_zoo.evaluation import recipes
-    from ser_zoo.evaluation.experiment import corpus_from
+    from ser_zoo.cli.corpus import corpus_from
+    from ser_zoo.experiments.corpus_settings import corpus_path
 
     root = [f"--data.root={options.root}"] if options.root else []
-    corpus = corpus_from(recipes.expand(["--data", options.corpus, *root, *corpus_options])).corpus
+    corpus = corpus_from({"data": corpus_path(options.corpus)}, [*root, *corpus_options]).corpus
     skipped = [asdict(entry) for entry in corpus.skipped]
     for remark in corpus.remarks:
         notice(printable(remark))

@@ -8,6 +8,7 @@ CAPTIONS = {
     "run": "Test scores (%), pooled over folds and seeds",
     "pair": "Runs on the same splits: paired t-tests on UAR, Holm-adjusted",
     "gap": "What speaker overlap adds (points)",
+    "setting": "Settings that differ",
 }
 
 
@@ -16,17 +17,18 @@ def compare_command(arguments: list[str], summary: str) -> None:
     parser.add_argument("runs", nargs="+", metavar="RUN", help="Folders of finished runs.")
     options = parser.parse_intermixed_args(arguments)
 
-    from ser_zoo.evaluation.compare import compare, readable
-    from ser_zoo.evaluation.run import Run
+    from ser_zoo.run_folder.run import Run
+    from ser_zoo.scoring.compare import comparison_rows, side_by_side
+    from ser_zoo.scoring.wording import readable
 
-    tables = compare([Run.open(folder) for folder in options.runs])
+    tables = comparison_rows([Run.open(folder) for folder in options.runs])
     if len(options.runs) > 1 and not tables["pair"]:
         notice("No two of these runs share their splits, so there are no paired tests.")
     if options.format == "csv":
         print(as_csv([{"kind": kind, **row} for kind, rows in tables.items() for row in rows]), end="")
         return
     for kind in filter(tables.get, tables):
-        rows = [readable(row) for row in tables[kind]]
+        rows = side_by_side(tables[kind]) if kind == "setting" else list(map(readable, tables[kind]))
         if options.format == "latex":
             print(f"% {CAPTIONS[kind]}\n{as_latex(rows)}")
         elif options.format == "markdown":

@@ -29,11 +29,11 @@ def explain_command(arguments: list[str], summary: str) -> None:
         check_installed("parselmouth", "transformers")
 
     from ser_zoo import audio
-    from ser_zoo.evaluation import plots
-    from ser_zoo.evaluation.explain import explain, plot
-    from ser_zoo.recognizer.model_file import load
+    from ser_zoo.recognizer.model_file import read
+    from ser_zoo.reports import plots
+    from ser_zoo.reports.explain import explain, plot
 
-    model = load(options.model)
+    model = read(options.model)
     explanation = explain(model, audio.read(options.path), options.text, options.path)
     for warning in explanation.prediction.warnings:
         notice(printable(f"Warning: {options.path}: {warning}"))

@@ -18,10 +18,10 @@ def export_command(arguments: list[str], summary: str) -> None:
     require(options.out.suffix.lower() == ".onnx", f"--out {options.out} must end in .onnx")
     require(not options.out.exists(), f"{options.out} exists; remove it, or choose another --out")
 
-    from ser_zoo.export import export
-    from ser_zoo.recognizer.model_file import load
+    from ser_zoo.recognizer.export import export
+    from ser_zoo.recognizer.model_file import read
 
-    model = load(options.source or options.model)
+    model = read(options.source or options.model)
     export(model, options.out)
     print(f"Wrote {options.out}")
     print(f"Input:  waveform, mono float32 samples at {model.framing.sample_rate} Hz")

@@ -1,12 +1,11 @@
 """`ser-zoo predict`."""
 
 import json
-import os
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ser_zoo.cli import recordings
 from ser_zoo.cli.arguments import Parser
 from ser_zoo.errors import AudioError, require
 from ser_zoo.files import write_bytes
@@ -17,18 +16,11 @@ if TYPE_CHECKING:
     from ser_zoo.inference.results import Prediction
 
 Result = dict[str, Any]
-STANDARD_INPUT = "-"
 
 
 def _parser(summary: str) -> Parser:
     parser = Parser("predict", summary, ("table", "json", "csv"))
-    parser.add_argument(
-        "paths",
-        nargs="+",
-        metavar="PATH",
-        help="Audio files, folders to search for them, or - for standard input.",
-    )
-    parser.add_argument("--model", help="A name from `ser-zoo list`, a model file, or a hub repository.")
+    recordings.add_arguments(parser)
     parser.add_argument("--timeline", action="store_true", help="Also label each stretch of speech.")
     parser.add_argument(
         "--plot", type=Path, metavar="DIR", help="Draw each timeline as a PNG in this folder."
@@ -40,29 +32,24 @@ def _parser(summary: str) -> Parser:
         metavar="PATH",
         help="A folder of this speaker's clips in varied moods; or a file, given once per clip.",
     )
-    parser.add_argument(
-        "--any-sound", action="store_true", help="Hear the whole file as in training, speech or not."
-    )
-    parser.add_argument("--text", default="", help="What is said, for a model that cuts clips into words.")
     return parser
 
 
 def predict_command(arguments: list[str], summary: str) -> int:
     options = _parser(summary).parse_intermixed_args(arguments)
     require(not (options.plot and options.plot.is_file()), f"--plot {options.plot} is a file; name a folder")
-    require(options.paths.count(STANDARD_INPUT) < 2, "standard input (-) can be read only once")
+    paths, timed = recordings.files(options.paths), bool(options.timeline or options.plot)
 
-    from ser_zoo.recognizer.model_file import load
+    from ser_zoo.recognizer.backend import load
 
-    timed = bool(options.timeline or options.plot)
-    model = load(options.model)
+    model = load(options.model, options.device)
     if timed:
         model.check_timeline()
-    model.needs_speech = timed or (model.needs_speech and not options.any_sound)
+    needs_speech = timed or (model.needs_speech and not options.any_sound)
     if options.enrol:
-        model = model.enrol(_files(options.enrol))
-    paths = _files(options.paths)
-    outcomes = model.predict_many(list(map(_source, paths)), text=options.text)
+        model = model.enrol(recordings.files(options.enrol), needs_speech=needs_speech)
+    sources = list(map(recordings.source, paths))
+    outcomes = model.predict_many(sources, text=options.text, needs_speech=needs_speech)
     results = [_result(path, outcome, timed) for path, outcome in zip(paths, outcomes, strict=True)]
     if options.plot:
         _draw([result for result in results if "segments" in result], options.plot)
@@ -71,9 +58,13 @@ def predict_command(arguments: list[str], summary: str) -> int:
         print(json.dumps(results, indent=2))
     elif options.format == "csv":
         times = ["start", "end"] if timed else []
-        columns = ["path", *times, "label", *(f"p_{label}" for label in model.labels), "error"]
+        columns = ["path", *times, "label", *(f"p_{label}" for label in model.labels)]
+        columns += [*(f"estimated_{name}" for name in model.backend.numbers), "error"]
         rows = [
-            row | {f"p_{k}": p for k, p in row.get("probabilities", {}).items()} for row in _rows(results)
+            row
+            | {f"p_{k}": p for k, p in row.get("probabilities", {}).items()}
+            | {f"estimated_{k}": value for k, value in row.get("values", {}).items()}
+            for row in _rows(results)
         ]
         print(as_csv(rows, columns), end="")
     elif len(failures) < len(results):
@@ -86,38 +77,19 @@ def predict_command(arguments: list[str], summary: str) -> int:
     return int(bool(failures))
 
 
-def _files(paths: list[str]) -> list[str]:
-    from ser_zoo.audio import audio_files
-
-    found = ([*map(str, audio_files(Path(path)))] if os.path.isdir(path) else [] for path in paths)
-    return [file for path, files in zip(paths, found, strict=True) for file in files or [path]]
-
-
-def _source(path: str) -> Any:
-    from ser_zoo.audio.source import Source
-
-    if path != STANDARD_INPUT:
-        return path
-    require(not sys.stdin.isatty(), "- reads a file from standard input: ser-zoo predict - < call.m4a")
-    return Source(sys.stdin.buffer, "standard input")
-
-
 def _result(path: str, outcome: "Prediction | AudioError", timed: bool) -> Result:
-    from ser_zoo.inference.results import NO_SPEECH
-
-    if os.path.isdir(path):
-        return {"path": path, "error": f"{path}: this folder holds no audio files"}
     if isinstance(outcome, AudioError):
-        remedy = "; --any-sound labels it anyway" if outcome.reason == NO_SPEECH and not timed else ""
-        return {"path": path, "error": f"{outcome}{remedy}"}
+        return {"path": path, "error": recordings.explained(path, outcome, can_take_any_sound=not timed)}
     result: Result = {"path": path, "label": outcome.label, "probabilities": outcome.probabilities}
+    if outcome.values:
+        result["values"] = outcome.values
     if outcome.warnings:
         result["warnings"] = outcome.warnings
     return result | ({"segments": list(map(asdict, outcome.segments))} if timed else {})
 
 
 def _draw(results: list[Result], folder: Path) -> None:
-    from ser_zoo.evaluation import plots
+    from ser_zoo.reports import plots
 
     unique = len({Path(result["path"]).stem.lower() for result in results}) == len(results)
     for number, result in enumerate(results, 1):
@@ -146,4 +118,5 @@ def _table_row(row: Result) -> dict[str, str]:
         "label": row["label"],
         "probability": f"{percent(first)}%",
         "next": ", ".join(f"{label} {percent(p)}%" for label, p in others[:2]),
+        **{f"estimated {name}": f"{value:.3g}" for name, value in row.get("values", {}).items()},
     }

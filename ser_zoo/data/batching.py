@@ -7,18 +7,34 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch.utils.data import DataLoader, Sampler
+from torch.utils.data import DataLoader, DistributedSampler, Sampler
 
 from ser_zoo.errors import require
-from ser_zoo.recognizer.recognizer import Batch
+from ser_zoo.handover import Batch
 
 
-def loader(dataset: Any, sampler: Sampler[Any] | None = None, **options: Any) -> DataLoader[Any]:
+def loader(dataset: Any, sampler: Sampler[Any]) -> DataLoader[Any]:
     # With its own generator a loader leaves the global one alone, so a resumed run draws the same numbers.
-    return DataLoader(dataset, batch_size=None, sampler=sampler, generator=torch.Generator(), **options)
+    return DataLoader(dataset, batch_size=None, sampler=sampler, generator=torch.Generator())
 
 
-class ShuffledBatches(Sampler[NDArray[np.intp]]):
+# Both samplers count as distributed ones, or Lightning would deal their batches out a second time.
+class ClipShares(DistributedSampler[range]):
+    """This rank's share of each batch of clips. A share may be empty: no clip is repeated to fill it."""
+
+    def __init__(self, batches: list[range], rank: int, ranks: int) -> None:
+        self.shares = [
+            clips[len(clips) * rank // ranks : len(clips) * (rank + 1) // ranks] for clips in batches
+        ]
+
+    def __len__(self) -> int:
+        return len(self.shares)
+
+    def __iter__(self) -> Iterator[range]:
+        return iter(self.shares)
+
+
+class ShuffledBatches(DistributedSampler[NDArray[np.intp]]):
     """Batches of nearly equal size, in an order fixed by the seed and the epoch. Ranks share each batch."""
 
     def __init__(
@@ -26,7 +42,7 @@ class ShuffledBatches(Sampler[NDArray[np.intp]]):
     ) -> None:
         smallest = windows // math.ceil(windows / size)
         require(
-            smallest >= ranks, f"a batch of {smallest} cannot feed {ranks} devices; raise --data.batch_size"
+            smallest >= ranks, f"a batch of {smallest} cannot feed {ranks} devices; raise `data.batch_size`"
         )
         self.share = slice(rank, None, ranks)
         self.windows = windows
@@ -34,9 +50,6 @@ class ShuffledBatches(Sampler[NDArray[np.intp]]):
         self.seed = seed
         self.passes = passes
         self.epoch = 0
-
-    def set_epoch(self, epoch: int) -> None:
-        self.epoch = epoch
 
     def __len__(self) -> int:
         return self.passes * math.ceil(self.windows / self.size)
@@ -60,4 +73,6 @@ class Resident:
     def __getitem__(self, windows: NDArray[np.intp]) -> Batch:
         rows = torch.from_numpy(windows).to(self.whole.targets.device)
         inputs = tuple(values[rows] for values in self.whole.inputs)
-        return Batch(inputs, self.whole.owners[: len(rows)], self.whole.targets[rows])
+        return Batch(
+            inputs, self.whole.clip_of_window[: len(rows)], self.whole.targets[rows], self.whole.classes[rows]
+        )

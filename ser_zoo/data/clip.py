@@ -2,8 +2,8 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ser_zoo.data.names import SYNTHETIC_CORPUS, speaker_key
@@ -11,19 +11,40 @@ from ser_zoo.data.names import SYNTHETIC_CORPUS, speaker_key
 
 @dataclass(frozen=True)
 class Clip:
-    id: str  # its path within the corpus
+    """One labelled recording.
+
+    Attributes:
+        id: A name that no other clip has, such as its path within the corpus.
+        path: Its file.
+        label: Its emotion.
+        speaker: Who speaks. It is empty where the corpus names nobody.
+        sex: The speaker's, for filters and for scores by sex.
+        intensity: How strong the emotion is, as a word such as "normal".
+        sentence: Any name for the sentence that is spoken.
+        text: What is said, for a model that cuts clips into words.
+        start: Where it starts in its file, in seconds, if it is only a part of it.
+        end: Where it ends.
+        split: "train", "val" or "test", where the corpus has one official split.
+        votes: A soft label: how many raters chose each label, such as {"anger": 7, "disgust": 3}.
+        values: Numbers that a model can learn, such as {"arousal": 0.8}.
+    """
+
+    id: str
     path: Path
     label: str
-    speaker: str  # empty where the corpus names none
+    speaker: str
     corpus: str = ""
     pooled: bool = False  # its id and speaker then start with its corpus
     sex: str = ""
     intensity: str = ""
     sentence: str = ""
-    text: str = ""  # what is said, where that is known
-    start: float = 0.0  # in seconds, where the clip is only a part of its file
+    text: str = ""
+    start: float = 0.0
     end: float | None = None
-    split: str = ""  # train, val or test, where the corpus states that
+    split: str = ""
+    votes: Mapping[str, float] = field(default_factory=dict, hash=False)
+    values: Mapping[str, float] = field(default_factory=dict, hash=False)
+    own_speaker: bool = False  # whether no other corpus has this speaker, whatever the name
     # Known once the audio has been inspected:
     seconds: float = 0.0
     audio_digest: str = ""  # of the decoded samples, so a lossless copy has the same one
@@ -34,6 +55,17 @@ class Clip:
     def voice(self) -> str:
         """The speaker's name across corpora: 03 of one corpus is not 03 of another."""
         return speaker_key(self.speaker if self.pooled else f"{self.corpus}/{self.speaker}")
+
+    @property
+    def source(self) -> str:
+        """The corpus that it comes from. In a pool, two of a user's own are two sources."""
+        return self.id.partition("/")[0] if self.pooled else self.corpus
+
+    def relabelled(self, names: Mapping[str, str]) -> "Clip":
+        votes: dict[str, float] = {}
+        for label, count in self.votes.items():
+            votes[names.get(label, label)] = votes.get(names.get(label, label), 0) + count
+        return replace(self, label=names.get(self.label, self.label), votes=votes)
 
     @property
     def is_segment(self) -> bool:
@@ -53,12 +85,12 @@ class Skipped:
 
 @dataclass
 class Corpus:
+    """The clips of a corpus, and the files that were skipped."""
+
     clips: list[Clip] = field(default_factory=list)
     skipped: list[Skipped] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    notes: list[str] = field(
-        default_factory=list
-    )  # on how it was read; unlike warnings, not kept with scores
+    notes: list[str] = field(default_factory=list)  # on how it was read; these are not kept with scores
     licences: list[str] = field(default_factory=list)
 
     def skip(self, path: Path, reason: str) -> None:

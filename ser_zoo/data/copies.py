@@ -1,7 +1,6 @@
 """Clips that hold the same recording, sample for sample or after re-encoding."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 
 from ser_zoo.audio.fingerprint import close_pairs, same_throughout
@@ -9,7 +8,6 @@ from ser_zoo.data.clip import Clip, Corpus
 from ser_zoo.data.inspection import recording_of
 from ser_zoo.labels import EMOTIONS
 from ser_zoo.parallel import on_all_cores
-from ser_zoo.recognizer.provenance import Provenance
 
 MOST_COMPARISONS = 2  # of a clip's audio with that of its closest earlier clips
 
@@ -75,11 +73,3 @@ def _settle(group: list[Clip], corpus: Corpus) -> None:
                 corpus.skip(clip.path, f"the same audio as {other.id}, which has another {what}")
             return
     corpus.clips += [replace(first, copy_of=""), *(replace(clip, copy_of=first.id) for clip in others)]
-
-
-def trained_on(origin: Provenance, clips: Sequence[Clip]) -> list[bool]:
-    """For each clip, whether a model has met it or a copy of it."""
-    identical, count = set(origin.audio), len(origin.fingerprints)
-    earlier, later = close_pairs([*origin.fingerprints, *(clip.fingerprint for clip in clips)]).T
-    met = set((later[earlier < count] - count).tolist())
-    return [clip.short_digest in identical or place in met for place, clip in enumerate(clips)]

@@ -132,5 +132,5 @@ def download(source: Archive | LooseFiles, folder: Path, title: str) -> None:
     except (OSError, UserError) as error:
         copy = f"clone {source.mirror} with Git LFS, and pass that" if source.mirror else "pass a copy's"
         raise UserError(
-            f"could not download {title}: {error}.\nTry again, or {copy} folder with --data.root."
+            f"could not download {title}: {error}.\nTry again, or {copy} folder with `data.root`."
         ) from error

@@ -2,11 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 
 OWN_CORPUS = "own"  # the name of every manifest and folder tree
 SYNTHETIC_CORPUS = "synthetic"
-# In these, a name means another person. In all others, which a user brings, it means the same one.
-SEPARATE_CORPORA = {"emodb", "ravdess", "cremad", "casia", "iemocap", SYNTHETIC_CORPUS}
 STRAY = ".,;"  # at the end of a name
 
 
@@ -26,7 +25,10 @@ def speaker_key(name: object) -> str:
     return corpus + slash + re.sub(r"^0*(\d+?)(\.0+)?$", r"\1", speaker)
 
 
-def person(voice: str) -> str:
-    """Equal for one speaker in two corpora. A voice is corpus/speaker."""
+def person(voice: str, separate_corpora: Collection[str]) -> str:
+    """Equal for one speaker in two corpora. A voice is corpus/speaker.
+
+    In a separate corpus, a name means another person. In all others, it means the same one.
+    """
     corpus, _, speaker = speaker_key(voice.rstrip(STRAY)).partition("/")
-    return f"{corpus if corpus in SEPARATE_CORPORA else OWN_CORPUS}/{speaker}"
+    return f"{corpus if corpus in map(clean_name, separate_corpora) else OWN_CORPUS}/{speaker}"

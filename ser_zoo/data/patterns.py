@@ -19,7 +19,7 @@ class PathPattern:
         parts = list(map(self._part, ["/", *tokens], tokens, [*tokens[1:], "/"]))
         lazy = (re.sub(r"(?<!\\)([*+])(\)?)$", r"\1?\2", part) for part in parts)
         self.readings = [re.compile("".join(form), re.IGNORECASE) for form in (parts, lazy)]
-        require("label" in self.fields, f"--data.pattern {pattern} needs a {{label}}")
+        require("label" in self.fields, f"`data.pattern` {pattern} needs a {{label}}")
 
     def _part(self, before: str, token: str, after: str) -> str:
         if token[0] not in "{}":
@@ -27,7 +27,7 @@ class PathPattern:
         found = FIELD.fullmatch(token.lower())
         require(
             found and found[1] in FIELDS,
-            f"--data.pattern: {token} is not one of {', '.join(f'{{{name}}}' for name in FIELDS)}",
+            f"`data.pattern`: {token} is not one of {', '.join(f'{{{name}}}' for name in FIELDS)}",
         )
         assert found
         name, width = found.groups()
@@ -38,7 +38,7 @@ class PathPattern:
             return f"(?P<{name}>[^/]{{{width}}})"
         require(
             not any(_is_elastic(neighbour) for neighbour in (before, after)),
-            f"--data.pattern: nothing says where {token} starts or ends; put a separator beside it, "
+            f"`data.pattern`: nothing says where {token} starts or ends; put a separator beside it, "
             f"or give its number of characters, as in {{{name}:2}}",
         )
         # A field never holds the separators beside it: ann_take_1 is by ann.
@@ -51,7 +51,7 @@ class PathPattern:
             if longest and shortest:
                 require(
                     longest.groups() == shortest.groups(),
-                    f"--data.pattern fits {path} in two ways, "
+                    f"`data.pattern` fits {path} in two ways, "
                     f"{shortest.groupdict()} and {longest.groupdict()}; "
                     "spell out more of the name, or give a field's number of characters, as in {speaker:2}",
                 )

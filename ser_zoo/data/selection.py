@@ -1,5 +1,6 @@
 """Tidy what a corpus's reader found, and keep the clips that are asked for."""
 
+import math
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
@@ -14,7 +15,7 @@ from ser_zoo.errors import UserError, require
 from ser_zoo.tables import is_missing
 
 
-def tidied(found: list[Clip], corpus: str) -> list[Clip]:
+def tidied(found: list[Clip], corpus: str, own_speakers: bool) -> list[Clip]:
     """A reader from outside the package may give numbers, paths or None for names."""
     clips = []
     for clip in found:
@@ -27,10 +28,18 @@ def tidied(found: list[Clip], corpus: str) -> list[Clip]:
         )
         if split is None:
             raise UserError(f"{clip.path}: its split is {clip.split!r}, not train, val or test")
+        votes = {clean_name(rated): float(count) for rated, count in clip.votes.items()}
+        values = {
+            clean_name(key): float(value) for key, value in clip.values.items() if not is_missing(value)
+        }
+        require(
+            all(map(math.isfinite, [*votes.values(), *values.values()]))
+            and min(votes.values(), default=0) >= 0,
+            f"{clip.path}: its votes and values must be finite, and no vote can be negative",
+        )
+        names: dict[str, Any] = dict(id=name, label=label, speaker=speaker, corpus=corpus, split=split)
         clips.append(
-            replace(
-                clip, id=name, path=Path(clip.path), label=label, speaker=speaker, corpus=corpus, split=split
-            )
+            replace(clip, path=Path(clip.path), votes=votes, values=values, own_speaker=own_speakers, **names)
         )
     if "eval" in (parts := {clip.split for clip in clips}):
         meant = "val" if "test" in parts else "test"
@@ -68,7 +77,7 @@ def keep(clips: list[Clip], option: str, attribute: str, wanted: list[Any] | Non
         choices = ", ".join(sorted(present.values())) or "none"
         require(
             key(value) in present,
-            f"--data.{option}: no clip has the {attribute} {value!r} (found: {choices})",
+            f"`data.{option}`: no clip has the {attribute} {value!r} (found: {choices})",
         )
     kept = {present[key(value)] for value in wanted}
     return [clip for clip in clips if getattr(clip, attribute) in kept]

@@ -6,8 +6,8 @@ from itertools import islice
 
 from cachetools import LRUCache, cached
 
+from ser_zoo.audio.silero import SAMPLE_RATE
 from ser_zoo.audio.speech import find_speech
-from ser_zoo.audio.voicing import SAMPLE_RATE
 from ser_zoo.data.clip import Clip
 from ser_zoo.data.inspection import recording_of
 from ser_zoo.data.names import SYNTHETIC_CORPUS

@@ -8,11 +8,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ser_zoo.data.clip import Clip
-from ser_zoo.data.copies import trained_on
-from ser_zoo.data.names import person, speaker_key
+from ser_zoo.data.names import speaker_key
 from ser_zoo.errors import UserError, require
 from ser_zoo.protocols import STATED, STATED_OVERLAPPING, speakers_overlap
-from ser_zoo.recognizer.provenance import Provenance
 
 DEFAULT_FOLDS = 5
 HOLDOUT_SHARE = 0.2
@@ -27,15 +25,6 @@ class Split:
 
     def parts(self) -> dict[str, list[Clip]]:
         return {"train": self.train, "val": self.val, "test": self.test}
-
-
-def speakers_heard(origin: Provenance, clips: Sequence[Clip], protocol: str = "speaker-kfold") -> list[str]:
-    """Who among these a model has met: by a clip or, unless the protocol lets speakers overlap, by name."""
-    people = set(map(person, () if speakers_overlap(protocol) else origin.speakers))
-    met = zip(clips, trained_on(origin, clips), strict=True)
-    return sorted(
-        {clip.speaker or clip.id for clip, by_audio in met if by_audio or person(clip.voice) in people}
-    )
 
 
 def stated_protocol(clips: Sequence[Clip]) -> str | None:
@@ -61,34 +50,36 @@ def make_splits(
     Units are dealt out whole: speakers balanced by sex or, under the random protocols, clips balanced by
     label. A split by speaker looks at neither labels nor audio, so the test clips cannot shape it.
     """
-    require(0 < val_share < 1, "--data.val_share must be between 0 and 1")
+    require(0 < val_share < 1, "`data.val_share` must be between 0 and 1")
     validating = _validating(clips, val_speakers)
     if protocol in (STATED, STATED_OVERLAPPING):
-        require(not test_speakers, "the corpus states its test clips; to name others, set use_split to false")
+        require(
+            not test_speakers, "the corpus states its test clips; to name others, use `data.use_split=false`"
+        )
         return [_as_stated(clips, seed, val_share, set().union(*validating))]
     require(
         (protocol == "given") == (test_speakers is not None),
-        "--data.protocol given and --data.test_speakers (a list of speakers per fold) need each other",
+        "`data.protocol=given` and `data.test_speakers` (a list of speakers per fold) need each other",
     )
     by_clip = speakers_overlap(protocol)
-    require(not (by_clip and validating), f"{protocol} deals out clips, and takes no --data.val_speakers")
+    require(not (by_clip and validating), f"{protocol} deals out clips, and takes no `data.val_speakers`")
     require(by_clip or all(clip.speaker for clip in clips), f"{protocol} needs a speaker for every clip")
     kind, (unit_of, strata) = "clips" if by_clip else "speakers", _units(clips, by_clip)
     least = 2 if protocol == "no-test" else 3
     require(
         len(strata) >= least,
         f"{protocol} needs at least {least} {kind}, to keep training, validation and test apart; "
-        f"found {len(strata)}. Add {kind}, or accept speaker overlap with --data.protocol random-holdout",
+        f"found {len(strata)}. Add {kind}, or accept speaker overlap with `data.protocol=random-holdout`",
     )
 
     units = _shuffled(strata, f"{seed}")
     never_tested = validating[0] if len(validating) == 1 and protocol != "given" else set()
     testable = [unit for unit in units if unit not in never_tested]
-    require(testable, "--data.val_speakers leaves nobody to train on")
+    require(testable, "`data.val_speakers` leaves nobody to train on")
     tests = _test_units(testable, protocol, folds, test_speakers or [], kind)
     require(
         len(validating) in (0, 1, len(tests)),
-        f"--data.val_speakers takes one list, or one for each of {len(tests)} folds",
+        f"`data.val_speakers` takes one list, or one for each of {len(tests)} folds",
     )
     splits = []
     for fold, test in enumerate(tests):
@@ -113,11 +104,11 @@ def _drawn(strata: dict[str, str], salt: str, share: float) -> set[str]:
 
 
 def _gathered(clips: Sequence[Clip], parts: list[str], tested_too: set[str]) -> Split:
-    require(not tested_too, f"--data.val_speakers names {', '.join(sorted(tested_too))}, who is also tested")
+    require(not tested_too, f"`data.val_speakers` names {', '.join(sorted(tested_too))}, who is also tested")
     split = Split([], [], [])
     for clip, part in zip(clips, parts, strict=True):
         split.parts()[part].append(clip)
-    require(split.train, "no clip is left to train on; check the split and --data.val_speakers")
+    require(split.train, "no clip is left to train on; check the split and `data.val_speakers`")
     return split
 
 
@@ -137,16 +128,16 @@ def _as_stated(clips: Sequence[Clip], seed: int, val_share: float, validating: s
 
 def _validating(clips: Sequence[Clip], given: Any) -> list[set[str]]:
     """No list, one for all folds, or one for each."""
-    lists = given if given and isinstance(given[0], list) else [given] if given else []
+    lists = given if given and isinstance(given[0], list | tuple) else [given] if given else []
     speakers = {clip.speaker for clip in clips}
     return [_named(speakers, names, "val_speakers") for names in lists]
 
 
 def _named(speakers: Collection[str], names: Names, option: str) -> set[str]:
     known = {speaker_key(speaker): speaker for speaker in speakers}
-    require(names, f"--data.{option} needs at least one speaker in each fold")
+    require(names, f"`data.{option}` needs at least one speaker in each fold")
     for key in map(speaker_key, names):
-        require(key in known, f"--data.{option}: no speaker {key}; there are {', '.join(sorted(speakers))}")
+        require(key in known, f"`data.{option}`: no speaker {key}; there are {', '.join(sorted(speakers))}")
     return {known[speaker_key(name)] for name in names}
 
 
@@ -177,14 +168,14 @@ def _test_units(
         case "speaker-kfold" | "random-kfold":
             folds = min(DEFAULT_FOLDS, len(units)) if folds is None else folds
             require(
-                2 <= folds <= len(units), f"--data.folds must be from 2 to {len(units)}, the number of {kind}"
+                2 <= folds <= len(units), f"`data.folds` must be from 2 to {len(units)}, the number of {kind}"
             )
             return [set(units[fold::folds]) for fold in range(folds)]
-    raise UserError(f"--data.protocol {protocol} is not a protocol")
+    raise UserError(f"`data.protocol` {protocol} is not a protocol")
 
 
 def _given(speakers: list[str], given: Sequence[Names]) -> list[set[str]]:
     folds = [_named(speakers, names, "test_speakers") for names in given or [[]]]
     for key, count in Counter(speaker_key(name) for names in given for name in names).most_common(1):
-        require(count == 1, f"--data.test_speakers names {key} twice; a clip is tested only once")
+        require(count == 1, f"`data.test_speakers` names {key} twice; a clip is tested only once")
     return folds

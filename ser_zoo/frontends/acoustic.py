@@ -25,7 +25,9 @@ NAMES: dict[str, list[str]] = {
 
 @dataclass(frozen=True)
 class AcousticFeatures(FrontEnd):
-    """Where a window has no pitch or no voicing, the values that need them are 0.
+    """The acoustic study's 41 features: prosody, MFCCs and voice quality.
+
+    Where a window has no pitch or no voicing, the values that need them are 0.
 
     Args:
         groups: Any of prosody (12 values: pitch, energy, zero crossings), mfcc (26) and voice (3: jitter,

@@ -1,22 +1,35 @@
 """What every front end has in common."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from typing import ClassVar
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from ser_zoo.audio import Framing, Waveform
+from ser_zoo.audio.chunks import in_batches
+from ser_zoo.devices import CPU
 
 Features = NDArray[np.float32]
 IMAGE_SIZE = 128  # the side of the images that VGG16 is given
 
 
+def seconds_at_once(device: torch.device) -> float:
+    """Of audio in one pass through a network. It bounds the memory, and a GPU needs more to be kept busy."""
+    return 16 if device.type == "cpu" else 128
+
+
 @dataclass(frozen=True)
 class FrontEnd(ABC):
-    """Its fields are plain values that describe it completely, in the cache key and in the model file."""
+    """Turns a window of audio into the features that a network takes. It learns nothing.
+
+    Subclass it as a frozen dataclass. Its fields are plain values that describe it completely, in the cache
+    key and in the model file.
+    """
 
     version: ClassVar[int] = 1  # part of the cache key: raise it when the same fields give other features
     libraries: ClassVar[tuple[str, ...]] = ()  # their versions are in the cache key too
@@ -37,5 +50,21 @@ class FrontEnd(ABC):
     def extract(self, window: Waveform, framing: Framing) -> Features:
         """Features of one window, in a shape that does not depend on the window's length."""
 
-    def __call__(self, windows: list[Waveform], framing: Framing) -> Features:
+    def __call__(self, windows: Sequence[Waveform], framing: Framing, device: torch.device = CPU) -> Features:
         return np.stack([self.extract(window, framing) for window in windows]).astype(np.float32, copy=False)
+
+
+@dataclass(frozen=True)
+class FrozenNetwork(FrontEnd):
+    """A front end with pretrained weights, which takes its windows in batches and runs on any device."""
+
+    @abstractmethod
+    def extract_batch(self, windows: list[Waveform], framing: Framing, device: torch.device) -> torch.Tensor:
+        """A row for each window."""
+
+    def extract(self, window: Waveform, framing: Framing) -> Features:
+        return self([window], framing)[0]
+
+    def __call__(self, windows: Sequence[Waveform], framing: Framing, device: torch.device = CPU) -> Features:
+        batches = in_batches(windows, seconds_at_once(device) * framing.sample_rate)
+        return np.concatenate([self.extract_batch(batch, framing, device).cpu().numpy() for batch in batches])

@@ -16,7 +16,8 @@ RANGE_DB = 80
 
 @dataclass(frozen=True)
 class _LogMelImage(FrontEnd):
-    """
+    """An image of three log-Mel spectrograms.
+
     Args:
         frame: Samples in a frame.
         hop: Samples between frames.

@@ -1,14 +1,15 @@
 """A frozen speech encoder as a front end, so that its outputs are cached and its weights stay on the hub."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import torch
 from torch.nn.functional import pad
 
 from ser_zoo import hub
 from ser_zoo.audio import Framing, Waveform
+from ser_zoo.devices import CPU, exact_inference
 from ser_zoo.errors import require
-from ser_zoo.frontends.base import Features, FrontEnd
+from ser_zoo.frontends.base import FrozenNetwork
 from ser_zoo.networks.encoder import PooledEncoder
 from ser_zoo.networks.whisper import MAX_SECONDS, SAMPLE_RATE
 from ser_zoo.parallel import once
@@ -18,11 +19,15 @@ REVISIONS = {
     "openai/whisper-large-v3-turbo": "41f01f3fe87f28c78e2fbf8b568835947dd65ed9",
 }
 LEAST_SAMPLES = 800  # two frames of either kind of encoder
-_encoder = once(PooledEncoder)
+
+
+@once
+def _encoder(front_end: "SpeechEncoder", device: torch.device) -> PooledEncoder:
+    return PooledEncoder(**asdict(front_end)).to(device)
 
 
 @dataclass(frozen=True)
-class SpeechEncoder(FrontEnd):
+class SpeechEncoder(FrozenNetwork):
     """The mean and SD over time of some layers of Whisper, wav2vec2, HuBERT or WavLM.
 
     Args:
@@ -45,9 +50,8 @@ class SpeechEncoder(FrontEnd):
         revision = self.revision or REVISIONS.get(self.repository, "main")
         object.__setattr__(self, "revision", hub.commit_of(self.repository, revision))
 
-    @property
-    def encoder(self) -> PooledEncoder:
-        return _encoder(self.repository, self.revision, self.first_layer, self.last_layer, self.neurons)
+    def encoder(self, device: torch.device = CPU) -> PooledEncoder:
+        return _encoder(self, device)
 
     def release(self) -> None:
         _encoder.forget()
@@ -58,13 +62,9 @@ class SpeechEncoder(FrontEnd):
             f"an encoder needs framing.sample_rate {SAMPLE_RATE} and framing.seconds up to {MAX_SECONDS}",
         )
 
-    def extract(self, window: Waveform, framing: Framing) -> Features:
-        return self([window], framing)[0]
-
-    @torch.no_grad()
-    def __call__(self, windows: list[Waveform], framing: Framing) -> Features:
+    def extract_batch(self, windows: list[Waveform], framing: Framing, device: torch.device) -> torch.Tensor:
         # An augmented copy can be longer than its window, and a word shorter than a frame.
         cropped = (torch.tensor(window[: MAX_SECONDS * SAMPLE_RATE]) for window in windows)
-        return self.encoder(
-            *(pad(window, (0, max(0, LEAST_SAMPLES - len(window)))) for window in cropped)
-        ).numpy()
+        padded = [pad(window, (0, max(0, LEAST_SAMPLES - len(window)))).to(device) for window in cropped]
+        with exact_inference(device):
+            return self.encoder(device)(*padded)

@@ -17,7 +17,9 @@ MFCCS = 40
 
 @dataclass(frozen=True)
 class FeatureImage(FrontEnd):
-    """One map fills all three channels; two are joined by their mean. A short window is padded with silence.
+    """Up to three feature maps as one image, which VMD then reduces to its strongest mode.
+
+    One map fills all three channels; two are joined by their mean. A short window is padded with silence.
 
     Args:
         maps: One to three of mel, mfcc, chroma, contrast and tonnetz.

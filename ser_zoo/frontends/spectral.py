@@ -39,7 +39,8 @@ def mel_bands(power: torch.Tensor, sample_rate: int, mels: int, top: float = mat
 
 @dataclass(frozen=True)
 class _MelFrontEnd(FrontEnd):
-    """
+    """Features that start from a Mel spectrogram.
+
     Args:
         mels: Mel bands.
         frame: Samples in a frame.

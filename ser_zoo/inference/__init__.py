@@ -1,1 +1,1 @@
-"""From a recording to the windows that a model scores, and from their scores to a result."""
+"""From a recording to a result, and the pretrained models. None of it imports torch."""

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ser_zoo.audio import Framing
+from ser_zoo.inference.averaging import mean_by_group
+from ser_zoo.inference.backend import Backend
 from ser_zoo.inference.windows import Place
 
 NO_SPEECH = "no speech was found in it"
@@ -15,7 +18,16 @@ NO_SPEECH = "no speech was found in it"
 
 @dataclass(frozen=True)
 class Segment:
-    start: float  # in seconds
+    """One stretch of speech, between two pauses.
+
+    Attributes:
+        start: When it starts, in seconds.
+        end: When it ends, in seconds.
+        label: Its most likely label.
+        probabilities: The probability of each label.
+    """
+
+    start: float
     end: float
     label: str
     probabilities: dict[str, float]
@@ -23,31 +35,56 @@ class Segment:
 
 @dataclass(frozen=True)
 class Prediction:
+    """What a model makes of one recording.
+
+    Attributes:
+        label: The most likely label.
+        probabilities: The probability of each label. They add up to 1.
+        warnings: A sentence for each part of the file that could not be read.
+        segments: The stretches of speech that the label came from.
+        values: The estimate of each number, such as arousal, if the model was trained on any.
+    """
+
     label: str
     probabilities: dict[str, float]
-    warnings: tuple[str, ...] = ()  # about parts of the file that could not be read
+    warnings: tuple[str, ...] = ()
     segments: tuple[Segment, ...] = field(default=(), repr=False)
+    values: dict[str, float] = field(default_factory=dict, repr=False)
 
 
-def prediction_from(
-    places: Sequence[Place],
-    probabilities: Sequence[Sequence[float]],
-    labels: Sequence[str],
-    framing: Framing,
-    warnings: tuple[str, ...] = (),
-) -> Prediction:
+class Windows(NamedTuple):
+    """Where each of a recording's windows lies, and the row that a backend gave for it."""
+
+    places: Sequence[Place]
+    rows: Sequence[NDArray[Any]] | NDArray[Any]
+
+
+class Means(NamedTuple):
+    spans: list[tuple[float, float]]
+    of_segments: NDArray[Any]
+    of_recording: NDArray[Any]
+
+
+def means_of(windows: Windows, framing: Framing) -> Means:
     """A segment is the mean of its windows. The whole is the mean of its segments, each by its length."""
+    spans, segment_of_window, counted = list[tuple[float, float]](), [], []
+    for span, places in groupby(windows.places, lambda place: (place.start, place.end)):
+        powers = [place.power for place in places]
+        segment_of_window += [len(spans)] * len(powers)
+        counted += framing.counted(powers).tolist()
+        spans.append(span)
+    segments = mean_by_group(np.asarray(windows.rows), segment_of_window, counted)
+    (whole,) = mean_by_group(segments, [0] * len(spans), [end - start for start, end in spans])
+    return Means(spans, segments, whole)
 
-    def labelled(chances: Any) -> tuple[str, dict[str, float]]:
+
+def prediction_from(windows: Windows, model: Backend, warnings: tuple[str, ...] = ()) -> Prediction:
+    labels, means = model.labels, means_of(windows, model.framing)
+
+    def labelled(row: NDArray[Any]) -> tuple[str, dict[str, float]]:
+        chances = row[: len(labels)]
         return labels[int(chances.argmax())], dict(zip(labels, chances.tolist(), strict=True))
 
-    spans, means = [], []
-    for span, windows in groupby(zip(places, probabilities, strict=True), lambda window: window[0][:2]):
-        own, rows = zip(*windows, strict=True)
-        spans.append(span)
-        means.append(np.array(rows)[framing.counted([place.power for place in own])].mean(axis=0))
-    segments = tuple(
-        Segment(span[0], span[1], *labelled(mean)) for span, mean in zip(spans, means, strict=True)
-    )
-    whole = np.average(means, 0, [end - start for start, end in spans])
-    return Prediction(*labelled(whole), warnings, segments)
+    segments = (Segment(*span, *labelled(row)) for span, row in zip(*means[:2], strict=True))
+    values = dict(zip(model.numbers, means.of_recording[len(labels) :].tolist(), strict=True))
+    return Prediction(*labelled(means.of_recording), warnings, tuple(segments), values)

@@ -8,9 +8,10 @@ import numpy as np
 from ser_zoo.audio import AnyRecording, Framing, Recording, Waveform
 from ser_zoo.audio.chunks import excerpts
 from ser_zoo.audio.edges import quiet_length
+from ser_zoo.audio.framing import FindWords
 from ser_zoo.audio.silence import BLOCK_SECONDS
+from ser_zoo.audio.silero import SAMPLE_RATE
 from ser_zoo.audio.speech import Stretch, find_speech
-from ser_zoo.audio.voicing import SAMPLE_RATE
 
 SPARE_SECONDS = 0.048
 VERSION = 1  # in the cache key: raise it when the same speech gives other windows
@@ -26,11 +27,11 @@ class Place(NamedTuple):
 
 
 def windows_of(
-    recording: AnyRecording, framing: Framing, only_speech: bool, text: str = ""
+    recording: AnyRecording, framing: Framing, only_speech: bool, find_words: FindWords | None = None
 ) -> Iterator[tuple[Waveform, Place]]:
     """There are none if speech is asked for and not found."""
     if not only_speech:
-        for window, power in framing.as_in_training(recording, text):
+        for window, power in framing.as_in_training(recording, find_words):
             yield window, Place(0, recording.seconds, power)
         return
     stretches = find_speech(recording.passes(SAMPLE_RATE)(), BACKGROUND_SECONDS)
@@ -45,7 +46,7 @@ def windows_of(
     for stretch, (first_sample, stop), sound in zip(stretches, spans, sounds, strict=True):
         sound = _up_to_other_sounds(sound, min(first_sample, spare), stop - first_sample, 2 * spare // 3)
         start, end = (round(recording.clock.time(sample / SAMPLE_RATE), 3) for sample in stretch.speech)
-        for window, power in framing.covering(Recording(_anchored(sound, rate), rate), text):
+        for window, power in framing.covering(Recording(_anchored(sound, rate), rate), find_words):
             yield window, Place(start, end, power)
 
 

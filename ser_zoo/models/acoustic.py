@@ -1,17 +1,19 @@
 """The eight classifiers of the acoustic feature study."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from ser_zoo.audio import Framing
+from ser_zoo.errors import require
 from ser_zoo.frontends import AcousticFeatures, FrontEnd
+from ser_zoo.handover import Part
 from ser_zoo.models.gradient import GradientModel
 from ser_zoo.models.svm import SvmSettings
 from ser_zoo.networks.base import Network
+from ser_zoo.networks.estimators.svm import Svm
+from ser_zoo.networks.estimators.trees import Trees
 from ser_zoo.networks.linear import Linear
 from ser_zoo.networks.small import AttentiveCnnLstm, Mlp, VectorCnn
-from ser_zoo.networks.svm import Svm
-from ser_zoo.networks.trees import Trees
 
 Classifier = Literal["logistic", "forest", "svc", "boosting", "mlp", "deep-mlp", "cnn", "cnn-lstm"]
 CLASSICAL = ("logistic", "forest", "svc", "boosting")
@@ -39,10 +41,13 @@ class Acoustic(GradientModel):
         **training: Any,
     ) -> None:
         super().__init__(framing, [front_end or AcousticFeatures()], **training)
+        require(
+            classifier in get_args(Classifier), f"`model.classifier` takes {', '.join(get_args(Classifier))}"
+        )
         self.classifier = classifier
         self.svm = svm
         self.refits = classifier in CLASSICAL
-        self.needs_epochs = not self.refits
+        self.needs_epochs = self.learns_numbers_and_masks = not self.refits
 
     def build_network(self, classes: int) -> Network:
         inputs = self.vector_size()
@@ -62,11 +67,11 @@ class Acoustic(GradientModel):
             case "cnn-lstm":
                 return AttentiveCnnLstm(classes, inputs)
 
-    def fit_head(self, parts: Sequence[str]) -> None:
+    def fit_head(self, parts: Sequence[Part]) -> None:
         match network := self.recognizer.network:
             case Linear():
                 network.fit_logistic(*self.table(parts))
             case Svm():
                 self.svm.fit(network.head, *self.table(parts), self.refit_windows)
             case Trees():
-                network.fit(*self.table(parts), self.data.run_seed)
+                network.fit(*self.table(parts), self.supply.seed)

@@ -1,202 +1,221 @@
-"""What every model does: build a recognizer, score it, calibrate it and store it in checkpoints."""
+"""What every model does under Lightning: fit, score, predict, and be saved and loaded."""
 
-import json
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import Any, ClassVar
+import copy
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, Any, Self
 
 import torch
-from lightning import LightningModule
+from lightning import Trainer
 from torch import Tensor
-from torch.nn.functional import one_hot
-from torchmetrics import MeanMetric
-from torchmetrics.classification import MulticlassConfusionMatrix
 
+from ser_zoo import devices
+from ser_zoo.arguments import RemembersArguments
 from ser_zoo.audio import Framing
-from ser_zoo.audio.augmentation import Augmentation
-from ser_zoo.errors import require
+from ser_zoo.errors import UserError, require
 from ser_zoo.frontends import FrontEnd
-from ser_zoo.networks.base import Network
-from ser_zoo.recognizer.model_file import check_storable, describe
-from ser_zoo.recognizer.recognizer import Batch, Recognizer
-from ser_zoo.recognizer.transfer import transfer
-from ser_zoo.scores import headline
-
-View = Callable[..., Tensor]
-
-
-def _joined(*inputs: Tensor) -> Tensor:
-    return torch.cat(inputs, 1)
+from ser_zoo.handover import Batch, Supplies, Supply
+from ser_zoo.inference.predictor import Predictor
+from ser_zoo.models import checkpoints
+from ser_zoo.models.family import ModelFamily
+from ser_zoo.models.scoring import ClipScores, clip_outputs
+from ser_zoo.progress import notice
+from ser_zoo.recognizer import model_file
+from ser_zoo.recognizer.backend import predictor_of
 
 
-class EmotionModel(LightningModule):
-    """A model that is fitted once, in `fit_head`. `GradientModel` adds the epochs before that."""
+class EmotionModel(RemembersArguments, ModelFamily):
+    """The base of every model. On its own it is fitted in one go; `GradientModel` adds epochs before that.
 
-    family: ClassVar[str]
-    refits = False  # whether `fit_head` runs again, on training and validation clips together
-    recognizer: Recognizer
+    A model does not know its labels until it meets a corpus, so its network is built when a fit starts.
+    A fit ends by calibrating the probabilities on the validation clips.
+
+    Args:
+        framing: How recordings are cut into windows.
+        front_ends: What turns each window into features.
+    """
 
     def __init__(self, framing: Framing, front_ends: Sequence[FrontEnd]) -> None:
-        super().__init__()
-        self.framing = framing
-        self.front_ends = tuple(front_ends)
-        self.augmentations: Sequence[Augmentation] = ()  # each adds a copy of every training clip
-        self.smote = False  # whether training adds blends of the rarer classes
-        self.epoch_windows = 0  # an epoch repeats a training set that is smaller than this
-        self.needs_epochs = False
-        self.keeps_scalers = False
+        super().__init__(framing, front_ends)
+        require(isinstance(framing, Framing), "`model.framing` takes a Framing, such as Framing(seconds=2)")
+        self.save_hyperparameters(self.all_arguments())
         self.history: list[dict[str, float]] = []
+        self.clip_scores = ClipScores()
 
-    def build_network(self, classes: int) -> Network:
-        raise NotImplementedError
+    def forward(self, clips: Tensor | Batch, lengths: Tensor | None = None) -> Tensor:
+        """Return each clip's probabilities, as [clips, labels]. Any numbers follow as further columns.
 
-    def fit_head(self, parts: Sequence[str]) -> None:
-        """Fit whatever is not learned by gradient descent, on these parts of the split."""
+        Each clip is taken to be speech, and is cut as in training.
+
+        Args:
+            clips: Waveforms as [clips, samples], at the rate of the model's `framing`. A Trainer passes
+                their features instead.
+            lengths: Each waveform's number of samples, if they are padded.
+        """
+        self._check_built()
+        if isinstance(clips, Batch):
+            return clip_outputs(self.recognizer, clips)
+        waveforms, was_training = torch.atleast_2d(clips), self.recognizer.training
+        ends = [None] * len(waveforms) if lengths is None else lengths.tolist()
+        predictor, rows = predictor_of(self.recognizer), []
+        try:
+            for waveform, end in zip(waveforms, ends, strict=True):
+                result = predictor.predict(waveform[:end], self.framing.sample_rate, needs_speech=False)
+                rows.append([*result.probabilities.values(), *result.values.values()])
+        finally:
+            self.recognizer.train(was_training)
+        return torch.tensor(rows).to(self.recognizer.device)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the trained model as one .safetensors file, which `ser_zoo.load` opens."""
+        self._check_finished()
+        model_file.save(self.recognizer, Path(path).expanduser())
+
+    def predictor(self) -> Predictor:
+        """Return a copy of the trained model that labels files, as `ser_zoo.load` would give it."""
+        self._check_finished()
+        return predictor_of(copy.deepcopy(self.recognizer))
+
+    @classmethod
+    def load_from_checkpoint(  # type: ignore[override]
+        cls,
+        checkpoint_path: str | os.PathLike[str] | IO[bytes],
+        map_location: str | torch.device | None = None,
+        weights_only: bool | None = True,
+        **changes: Any,
+    ) -> Self:
+        """Open a .ckpt file as a finished, calibrated model.
+
+        Args:
+            checkpoint_path: The file.
+            map_location: The device to put the model on. By default, the CPU.
+            weights_only: Has no effect: nothing in a checkpoint is ever run or imported.
+            changes: Arguments of the model, in place of the stored ones.
+        """
+        checkpoint = checkpoints.read(checkpoint_path)
+        model = cls(**checkpoints.stored_arguments(cls, checkpoint) | changes)
+        model._adopt_checkpoint(checkpoint)
+        return model.to(devices.choose(map_location or "cpu")).eval()
+
+    # Setting up
 
     @property
-    def labels(self) -> list[str]:
-        return self.recognizer.labels if hasattr(self, "recognizer") else []
-
-    @property
-    def data(self) -> Any:
-        return self.trainer.datamodule  # type: ignore[attr-defined]
-
-    def build(self, data: Any) -> None:
-        """Create the recognizer, whose labels are known only once the corpus is split."""
-        self.feature_shapes = partial(data.feature_shapes, self)
-        network, provenance = self.build_network(len(data.classes)), data.provenance()
-        for front_end in self.front_ends:
-            provenance.add_licence(front_end.licence)
-        parts = self.family, self.framing, self.front_ends, network, data.classes, provenance
-        self.adopt(Recognizer(*parts, needs_speech=data.is_speech()))
-        check_storable(self.recognizer)
-
-    def vector_size(self) -> int:
-        """For `build_network`: how many values the front ends give."""
-        shapes = self.feature_shapes()
+    def _offered(self) -> Supply | None:
+        data = self.trainer.datamodule  # type: ignore[attr-defined]
         require(
-            max(map(len, shapes)) == 1, f"{self.family} needs a front end that gives a vector, not an image"
+            isinstance(data, Supplies),
+            "a ser-zoo model needs a DataModule from ser_zoo.data, such as EmoDB()",
         )
-        return sum(size for (size,) in shapes)
+        return data.supply
 
-    def start_from(self, source: Recognizer) -> None:
-        """Take a trained model's scalers and weights."""
-        transfer(source, self.recognizer, self.build_network(len(self.labels) + 1))
-        self.keeps_scalers = True
-
-    def adopt(self, recognizer: Recognizer) -> None:
-        self.recognizer = recognizer
-        self.framing, self.front_ends = recognizer.framing, recognizer.front_ends
-        self._new_metrics(across_ranks=True)
-
-    def _new_metrics(self, across_ranks: bool) -> None:
-        classes = len(self.labels) + 1  # one more for unknown labels
-        self.confusion = MulticlassConfusionMatrix(classes, sync_on_compute=across_ranks)
-        self.clip_loss = MeanMetric(sync_on_compute=across_ranks)
+    def check_trainer(self, trainer: Trainer) -> None:
+        if trainer.world_size > 1:
+            require(self.needs_epochs, "a model without epochs runs on one device; set `trainer.devices=1`")
+            # A process that is forked or spawned would build a network that its parent never gets.
+            launcher = type(trainer.strategy.launcher).__name__
+            require("Multiprocessing" not in launcher, "several devices need `trainer.strategy=ddp`")
+        require(
+            trainer.precision == "32-true" or trainer.precision.endswith("-mixed"),
+            "`trainer.precision` must be 32, 16-mixed or bf16-mixed: a model file holds float32 weights",
+        )
 
     def setup(self, stage: str) -> None:
-        if not self.labels:
-            self.build(self.data)
+        supply = self._offered
+        if supply is None:  # not a fit
+            return
+        self.check_trainer(self.trainer)
+        if self._is_built_for(supply):
+            self._supply = supply
+        else:
+            self.build(supply)
+        self.train()
 
-    def configure_optimizers(self) -> Any:
-        return None
+    def teardown(self, stage: str) -> None:
+        self._supply = None
 
-    def training_step(self, batch: Batch) -> Tensor | None:
-        return None
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_supply": None}
+
+    # Fitting
 
     def on_fit_start(self) -> None:
+        origin = self.recognizer.provenance
+        origin.validation, origin.refitted = {}, False
         self.recognizer.temperature.fill_(1)
-        for index, (front_end, scaler) in enumerate(
-            zip(self.front_ends, self.recognizer.scalers, strict=True)
-        ):
-            if front_end.needs_scaling and not self.keeps_scalers:
-                scaler.fit(batch.inputs[index] for batch in self.data.features("train").batches())  # type: ignore[operator]
+        scalers = zip(self.front_ends, self.recognizer.scalers, strict=True)
+        for index, (front_end, scaler) in enumerate(scalers):
+            if front_end.needs_scaling and not scaler.is_fitted:
+                scaler.fit(batch.inputs[index] for batch in self.supply.examples("train", False).batches())  # type: ignore[operator]
         if not self.needs_epochs:
-            self.trainer.should_stop = True
-
-    def validation_step(self, batch: Batch) -> None:
-        if len(batch.targets):
-            self._record(self.recognizer.pool(self.recognizer(*batch.inputs), batch.owners), batch.targets)
-
-    def test_step(self, batch: Batch) -> None:
-        self.validation_step(batch)
-
-    def _record(self, probabilities: Tensor, targets: Tensor) -> None:
-        require(probabilities.isfinite().all(), "training diverged; lower --model.learning_rate")
-        self.confusion.update(probabilities.argmax(1), targets)
-        of_target = torch.nn.functional.pad(probabilities, (0, 1)).gather(1, targets[:, None])
-        self.clip_loss.update(-of_target.clamp(min=1e-9).log())
-
-    def _collect(self, prefix: str) -> dict[str, float]:
-        scores = headline(self.confusion.compute().cpu().numpy()) | {"loss": float(self.clip_loss.compute())}
-        self.confusion.reset()
-        self.clip_loss.reset()
-        return {f"{prefix}{name}": value for name, value in scores.items()}
-
-    def on_validation_epoch_end(self) -> None:
-        self.latest = self._collect("val_")
-        self.log_dict(self.latest)
-
-    def on_test_epoch_end(self) -> None:
-        self.log_dict(self._collect("test_"))
+            self.finish()
+            self.train()  # or Lightning would warn of it
 
     def on_fit_end(self) -> None:
-        if not self.trainer.is_global_zero:
-            return
-        self._new_metrics(across_ranks=False)
-        self.to(self.trainer.strategy.root_device).eval()
-        self.fit_head(["train"])
-        validation = self.data.features("val")
-        targets = validation.targets.to(self.device)
-        scores, owners = self.recognizer.window_scores(validation.batches())
-        self._calibrate(scores, owners, targets)
-        self._record(self.recognizer.pool(scores, owners), targets)
-        self.recognizer.provenance.validation = self._collect("")
-        if self.refits:
-            self.fit_head(["train", "val"])
-            self.recognizer.provenance.refitted = True
+        self.eval()
 
-    def _calibrate(self, scores: Tensor, owners: Tensor, targets: Tensor) -> None:
-        """Choose the temperature that gives the validation clips the least cross-entropy."""
-        classes = len(self.labels)
-        # Platt's smoothing: a few clips, all of them right, must not drive the temperature to zero.
-        doubt = 1 / (len(targets) + 2)
-        smoothed = one_hot(targets, classes) * (1 - doubt) + doubt / classes
-        temperatures, losses = torch.logspace(-1.5, 1, 101), []
-        for temperature in temperatures:
-            self.recognizer.temperature.fill_(temperature)
-            losses.append(-(smoothed * self.recognizer.pool(scores, owners).clamp(min=1e-30).log()).sum())
-        self.recognizer.temperature.fill_(temperatures[int(torch.stack(losses).argmin())])
+    def configure_optimizers(self) -> Any:
+        """Lightning saves no checkpoint before a step, so a model without epochs takes an idle one."""
+        self._idle = torch.zeros((), device=self.device, requires_grad=True)
+        return torch.optim.SGD([self._idle])
 
-    def windows(
-        self, parts: Sequence[str], view: View = _joined, augmented: bool = False, size: int = 64
-    ) -> Iterator[Tensor]:
-        """`view(*scaled inputs)`, in batches of about `size` windows."""
-        for part in parts:
-            for batch in self.data.features(part, augmented).batches(size):
-                with torch.no_grad():
-                    values = view(*self.recognizer.scale(batch.to(self.device).inputs))
-                yield values
+    def training_step(self, batch: Batch) -> Tensor:
+        self.trainer.should_stop = True
+        return self._idle * 0
 
-    def window_targets(self, parts: Sequence[str], augmented: bool = False) -> Tensor:
-        return torch.cat([self.data.features(part, augmented).window_targets for part in parts])
+    # Scoring
 
     @property
-    def refit_windows(self) -> int:
-        return len(self.window_targets(["train", "val"]))
+    def _was_refitted_on_validation(self) -> bool:
+        origin, supply = self.recognizer.provenance, self._offered
+        return origin.refitted and supply is not None and supply.provenance.split == origin.split
 
-    def table(self, parts: Sequence[str], view: View = _joined) -> tuple[Tensor, Tensor]:
-        """The windows and their targets. The matrix is filled in place: it can be the largest thing held."""
-        targets, vectors, filled = self.window_targets(parts), torch.empty(0), 0
-        for values in self.windows(parts, view):
-            vectors = vectors if filled else values.new_empty(len(targets), *values.shape[1:])
-            vectors[filled : filled + len(values)] = values
-            filled += len(values)
-        return vectors, targets.to(self.device)
+    def validation_step(self, batch: Batch) -> None:
+        if not self._was_refitted_on_validation:
+            self.test_step(batch)
+
+    def test_step(self, batch: Batch) -> None:
+        self.clip_scores.add(self(batch), batch)
+
+    def predict_step(self, batch: Batch) -> Tensor:
+        return self(batch)
+
+    def on_validation_epoch_end(self) -> None:
+        if not self._was_refitted_on_validation:
+            self.validated(self.clip_scores.collect(self.recognizer.targets))
+            return
+        if self.trainer.state.fn != "fit":
+            notice(
+                "This model was refitted on the validation clips, so these are its scores from before that."
+            )
+        self.validated(self.recognizer.provenance.validation)
+
+    def validated(self, scores: dict[str, float]) -> None:
+        self.log_dict({f"val_{name}": value for name, value in scores.items()}, sync_dist=True)
+
+    def on_test_epoch_end(self) -> None:
+        scores = self.clip_scores.collect(self.recognizer.targets)
+        self.log_dict({f"test_{name}": value for name, value in scores.items()}, sync_dist=True)
+
+    # Checkpoints
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        checkpoint["recognizer"] = json.dumps(describe(self.recognizer))
+        checkpoint["recognizer"] = checkpoints.description_of(self.recognizer)
+        checkpoint["hyper_parameters"] = checkpoints.plain_arguments(self.hparams)
         checkpoint["history"] = self.history
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint |= checkpoints.upgraded(checkpoint, "the checkpoint")
+        if self.trainer.state.fn != "fit":
+            self._adopt_checkpoint(checkpoint)
+            return
+        checkpoints.check_resumable(checkpoint, self.recognizer, "the checkpoint")
+        checkpoint["state_dict"] = checkpoint.get("latest_weights", checkpoint["state_dict"])
+        self.history = checkpoint["history"]
+
+    def _adopt_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        recognizer = checkpoints.recognizer_in(checkpoint)
+        if recognizer.family != getattr(self, "family", None):
+            raise UserError(f"that checkpoint holds a {recognizer.family} model, not a {type(self).__name__}")
+        self.adopt(recognizer)
         self.history = checkpoint["history"]

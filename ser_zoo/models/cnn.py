@@ -56,12 +56,12 @@ class Cnn(GradientModel):
         **training: Any,
     ) -> None:
         super().__init__(framing, [front_end], **training)
-        require(min(*channels, width, embedding) > 0, "--model.channels, width and embedding must be above 0")
+        require(min(*channels, width, embedding) > 0, "`model.channels`, width and embedding must be above 0")
         require(
-            0 <= dropout < 1 and 0 <= warp < 1, "--model.dropout and --model.warp must be from 0 to below 1"
+            0 <= dropout < 1 and 0 <= warp < 1, "`model.dropout` and `model.warp` must be from 0 to below 1"
         )
         require(
-            mixup_alpha > 0, "--model.mixup_alpha must be above 0; to turn it off, use --model.mixup false"
+            mixup_alpha > 0, "`model.mixup_alpha` must be above 0; to turn it off, use `model.mixup=false`"
         )
         self.shape = dict(
             mels=front_end.mels, channels=list(channels), width=width, embedding=embedding, dropout=dropout
@@ -80,13 +80,12 @@ class Cnn(GradientModel):
         return self.recognizer.network
 
     def loss(self, inputs: list[Tensor], targets: Tensor) -> Tensor:
-        spectrograms = inputs[0]
+        spectrograms, spec = inputs[0], self.recognizer.targets
         if self.warp:
             spectrograms = regularisation.warp_frequencies(spectrograms, self.warp)
         if self.masks:
             spectrograms = regularisation.spec_augment(spectrograms, *self.masks)
         if self.mixup_alpha:
-            spectrograms, targets = regularisation.mixup(spectrograms, targets, self.mixup_alpha)
-        return regularisation.focal_loss(
-            self.convolutions(spectrograms), targets, self.focal_gamma, self.class_weights
-        )
+            spectrograms, share = regularisation.mixup(spectrograms, self.mixup_alpha)
+            targets = spec.blended(targets.roll(1, 0), targets, share)
+        return spec.loss(self.convolutions(spectrograms), targets, self.class_weights, self.focal_gamma)

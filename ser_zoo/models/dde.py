@@ -40,7 +40,7 @@ class Dde(GradientModel):
         augment: bool = True,
         **training: Any,
     ) -> None:
-        require(1 <= pool <= 4, "--model.pool must be from 1 to 4")
+        require(1 <= pool <= 4, "`model.pool` must be from 1 to 4")
         images = [image for name, image in (("vmd", vmd), ("hpss", hpss)) if branches in (name, "both")]
         super().__init__(
             framing, [FrozenVgg(image, pool) if frozen else image for image in images], **training

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Literal
 
 import torch
@@ -11,7 +12,7 @@ from ser_zoo.audio import Framing
 from ser_zoo.audio.surroundings import Surroundings
 from ser_zoo.errors import require
 from ser_zoo.frontends import SpeechEncoder
-from ser_zoo.labels import counterparts
+from ser_zoo.handover import Part
 from ser_zoo.models.gradient import GradientModel
 from ser_zoo.networks.base import Network
 from ser_zoo.networks.linear import Linear
@@ -53,10 +54,10 @@ class Encoder(GradientModel):
         **training: Any,
     ) -> None:
         super().__init__(framing, [encoder, *filter(None, [second_encoder])], **training)
-        require(min(penalty, hidden) > 0, "--model.penalty and --model.hidden must be above 0")
-        require(0 <= dropout < 1, "--model.dropout must be from 0 to below 1")
-        require(0 <= surroundings <= 20, "--model.surroundings must be from 0 to 20")
-        require(head == "ridge" or not corpus_shares, "--model.corpus_shares is for --model.head ridge")
+        require(min(penalty, hidden) > 0, "`model.penalty` and `model.hidden` must be above 0")
+        require(0 <= dropout < 1, "`model.dropout` must be from 0 to below 1")
+        require(0 <= surroundings <= 20, "`model.surroundings` must be from 0 to 20")
+        require(head == "ridge" or not corpus_shares, "`model.corpus_shares` is for `model.head=ridge`")
         self.penalty = penalty
         self.corpus_shares = corpus_shares
         self.hidden = hidden
@@ -74,24 +75,26 @@ class Encoder(GradientModel):
     def start_from(self, source: Recognizer) -> None:
         super().start_from(source)
         if isinstance(source.network, Linear):
-            columns = dict(zip(source.labels, source.network.weights.T, strict=True))
-            known = {own: columns[other] for own, other in counterparts(self.labels, source.labels).items()}
-            unknown = torch.zeros(len(source.network.weights))
-            self.prior = torch.stack([known.get(label, unknown) for label in self.labels], 1).cpu()
+            weights, ours = source.network.weights, self.recognizer.targets
+            self.prior = torch.zeros(len(weights), ours.outputs)
+            for own, same in ours.shared_outputs(source.targets).items():
+                self.prior[:, own] = weights[:, same]
 
-    def fit_head(self, parts: Sequence[str]) -> None:
+    def fit_head(self, parts: Sequence[Part]) -> None:
         if isinstance(network := self.recognizer.network, Linear):
-            blocks = self.windows(parts, augmented=True, size=RIDGE_BLOCK)
-            targets = self.window_targets(parts, augmented=True)
-            network.fit_ridge(blocks, targets, self._emphasis(parts), self.penalty, self.prior)
+            blocks = partial(self.windows, parts, augmented=True, size=RIDGE_BLOCK)
+            targets = torch.cat([self.supply.examples(part, True).window_targets for part in parts])
+            network.fit_ridge(blocks, targets, self._example_weights(parts), self.penalty, self.prior)
 
-    def _emphasis(self, parts: Sequence[str]) -> Tensor:
-        sets = [self.data.features(part, augmented=True) for part in parts]
-        corpora = [features.clips[clip].corpus for features in sets for clip in features.owners]
+    def _example_weights(self, parts: Sequence[Part]) -> Tensor:
+        """Each class counts the same, and within it each corpus counts by its share."""
+        corpora = [name for part in parts for name in self.supply.examples(part, True).window_corpora]
         sizes = Counter(corpora)
         shares = self.corpus_shares if self.corpus_shares and len(sizes) > 1 else sizes
         require(
             all(shares.get(corpus, 0) > 0 for corpus in sizes),
-            f"--model.corpus_shares needs a share above 0 for each of {', '.join(sizes)}",
+            f"`model.corpus_shares` needs a share above 0 for each of {', '.join(sizes)}",
         )
-        return torch.tensor([shares[corpus] / sizes[corpus] for corpus in corpora])
+        weights = torch.tensor([shares[corpus] / sizes[corpus] for corpus in corpora])
+        classes = self.window_classes(parts, augmented=True)
+        return weights / classes.bincount(weights)[classes]

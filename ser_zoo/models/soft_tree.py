@@ -8,6 +8,7 @@ from torch import Tensor
 from ser_zoo.audio import Framing
 from ser_zoo.errors import require
 from ser_zoo.frontends import FrontEnd, OpenSmile
+from ser_zoo.handover import Part
 from ser_zoo.models.gradient import GradientModel
 from ser_zoo.networks.base import Network
 from ser_zoo.networks.soft_tree import LstmSoftTree, enhancement_loss, recognition_loss
@@ -30,6 +31,7 @@ class SoftTreeLstm(GradientModel):
     """
 
     family = "soft-tree"
+    learns_numbers_and_masks = False
 
     def __init__(
         self,
@@ -46,11 +48,11 @@ class SoftTreeLstm(GradientModel):
         **training: Any,
     ) -> None:
         super().__init__(framing, [front_end or OpenSmile()], **training)
-        require(min(hidden, embedding, beta) > 0, "--model.hidden, embedding and beta must be above 0")
-        require(2 <= depth <= 8, "--model.depth must be from 2 to 8")
+        require(min(hidden, embedding, beta) > 0, "`model.hidden`, embedding and beta must be above 0")
+        require(2 <= depth <= 8, "`model.depth` must be from 2 to 8")
         require(
             0 <= alpha < 1 and 0 <= dropout < 1,
-            "--model.alpha and --model.dropout must be from 0 to below 1",
+            "`model.alpha` and `model.dropout` must be from 0 to below 1",
         )
         self.alpha = alpha
         self.shape: dict[str, Any] = dict(
@@ -60,7 +62,7 @@ class SoftTreeLstm(GradientModel):
 
     def build_network(self, classes: int) -> Network:
         leaves = 2 ** self.shape["depth"]
-        require(classes <= leaves, f"{classes} labels need more than {leaves} leaves; raise --model.depth")
+        require(classes <= leaves, f"{classes} labels need more than {leaves} leaves; raise `model.depth`")
         return LstmSoftTree(classes, self.vector_size(), **self.shape)
 
     @property
@@ -69,11 +71,11 @@ class SoftTreeLstm(GradientModel):
         return self.recognizer.network
 
     def loss(self, inputs: list[Tensor], targets: Tensor) -> Tensor:
-        features, tree = self.network.embed(*inputs), self.network.tree
+        features, tree = self.network.representation(*inputs), self.network.tree
         reach = tree.log_reach_of_leaves(features).exp()
         weighted = targets if self.class_weights is None else targets * self.class_weights
         loss = (1 - self.alpha) * recognition_loss(reach, tree.leaves, weighted)
         return loss + self.alpha * enhancement_loss(reach, features) if self.alpha else loss
 
-    def fit_head(self, parts: Sequence[str]) -> None:
-        self.network.survey.fit(self.network, self.windows(parts), self.window_targets(parts))
+    def fit_head(self, parts: Sequence[Part]) -> None:
+        self.network.survey.fit(self.network, self.windows(parts), self.window_classes(parts))

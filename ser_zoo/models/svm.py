@@ -8,14 +8,16 @@ from torch import Tensor
 from ser_zoo.audio import Framing
 from ser_zoo.errors import require
 from ser_zoo.frontends import MfccStatistics
+from ser_zoo.handover import Part
 from ser_zoo.models.base import EmotionModel
 from ser_zoo.networks.base import Network
-from ser_zoo.networks.svm import Kernel, Svm, SvmHead
+from ser_zoo.networks.estimators.svm import Kernel, Svm, SvmHead
 
 
 @dataclass(frozen=True)
 class SvmSettings:
-    """
+    """The settings of a support vector machine.
+
     Args:
         kernel: The SVM's kernel.
         c: The penalty on training errors.
@@ -27,7 +29,7 @@ class SvmSettings:
     gamma: float = 0.5
 
     def __post_init__(self) -> None:
-        require(min(self.c, self.gamma) > 0, "--model.svm.c and --model.svm.gamma must be above 0")
+        require(min(self.c, self.gamma) > 0, "`model.svm.c` and `model.svm.gamma` must be above 0")
 
     def fit(self, head: SvmHead, vectors: Tensor, targets: Tensor, rows: int = 0) -> None:
         head.fit(vectors, targets, self.kernel, self.c, self.gamma, rows)
@@ -57,7 +59,7 @@ class MfccSvm(EmotionModel):
     def build_network(self, classes: int) -> Network:
         return Svm(classes)
 
-    def fit_head(self, parts: Sequence[str]) -> None:
+    def fit_head(self, parts: Sequence[Part]) -> None:
         network = self.recognizer.network
         assert isinstance(network, Svm)
         self.svm.fit(network.head, *self.table(parts), self.refit_windows)

@@ -6,9 +6,10 @@ from typing import Any
 from ser_zoo.audio import Framing
 from ser_zoo.errors import require
 from ser_zoo.frontends import FeatureImage, FrozenVgg
+from ser_zoo.handover import Part
 from ser_zoo.models.gradient import GradientModel
 from ser_zoo.networks.base import Network
-from ser_zoo.networks.svm import Svm
+from ser_zoo.networks.estimators.svm import Svm
 from ser_zoo.networks.vgg import CHANNELS, VggHead
 
 PROBE_PENALTY = 1e-3
@@ -36,17 +37,17 @@ class VggOptiVmd(GradientModel):
         probe: bool = False,
         **training: Any,
     ) -> None:
-        require(all(size > 0 for size in layers), "--model.layers must be above 0")
+        require(all(size > 0 for size in layers), "`model.layers` must be above 0")
         trunk = FrozenVgg(image)
         super().__init__(framing, [trunk], **training)
         self.inputs = CHANNELS * trunk.pool**2
         self.layers = list(layers)
         self.smote = smote and not probe
-        self.needs_epochs = not probe
+        self.needs_epochs = self.learns_numbers_and_masks = not probe
 
     def build_network(self, classes: int) -> Network:
         return VggHead(classes, self.inputs, self.layers) if self.needs_epochs else Svm(classes)
 
-    def fit_head(self, parts: Sequence[str]) -> None:
+    def fit_head(self, parts: Sequence[Part]) -> None:
         if isinstance(network := self.recognizer.network, Svm):
             network.head.fit(*self.table(parts), "linear", PROBE_PENALTY, 1, primal=True)

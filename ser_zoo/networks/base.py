@@ -9,12 +9,17 @@ from torch import Tensor, nn
 class Network(nn.Module):
     """Takes one tensor per front end and returns a score per class.
 
-    `arguments` are plain values that build the same network again from a model file.
+    Pass the arguments of your own `__init__` on to this one. They must be plain values, since they build the
+    same network again from a model file.
     """
 
     def __init__(self, **arguments: Any) -> None:
         super().__init__()
         self.arguments = arguments
+
+    def representation(self, *inputs: Tensor) -> Tensor:
+        """A vector for each window, which `embed` gives. By default it is the standardised features."""
+        return torch.cat([values.flatten(1) for values in inputs], 1)
 
 
 class Fitted(nn.Module):
@@ -31,7 +36,7 @@ class Fitted(nn.Module):
     def store(self, **arrays: Any) -> None:
         for name, array in arrays.items():
             device = self.get_buffer(name).device
-            setattr(self, name, torch.as_tensor(array, dtype=torch.float32, device=device).contiguous())
+            setattr(self, name, torch.as_tensor(array, dtype=torch.float32).to(device).contiguous())
 
     def _load_from_state_dict(
         self, state_dict: dict[str, Tensor], prefix: str, *rest: Any, **more: Any

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 
 from ser_zoo.networks.base import Network
+from ser_zoo.networks.estimators.svm import SvmHead
 from ser_zoo.networks.scaler import Scaler
-from ser_zoo.networks.svm import SvmHead
 
 
 class LogMelCnn(Network):
@@ -40,7 +40,7 @@ class LogMelCnn(Network):
         self.classifier = nn.Sequential(nn.Dropout(dropout), nn.Linear(embedding, classes))
         self.spectral.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
-    def embed(self, spectrograms: Tensor) -> Tensor:
+    def representation(self, spectrograms: Tensor) -> Tensor:  # type: ignore[override]
         """The penultimate layer."""
         frames = self.temporal(self.spectral(spectrograms.unsqueeze(1)).flatten(1, 2))
         mean = frames.mean(2, keepdim=True)
@@ -48,7 +48,7 @@ class LogMelCnn(Network):
         return self.summary(torch.cat([mean.squeeze(2), deviation], 1))
 
     def forward(self, spectrograms: Tensor) -> Tensor:
-        return self.classifier(self.embed(spectrograms))
+        return self.classifier(self.representation(spectrograms))
 
 
 class CnnSvm(Network):
@@ -61,11 +61,11 @@ class CnnSvm(Network):
         self.statistics_weight = statistics_weight
         self.head = SvmHead(cnn["classes"])
 
-    def join(self, spectrograms: Tensor, statistics: Tensor) -> Tensor:
-        embeddings = self.embedding_scaler(self.cnn.embed(spectrograms))
+    def representation(self, spectrograms: Tensor, statistics: Tensor) -> Tensor:  # type: ignore[override]
+        embeddings = self.embedding_scaler(self.cnn.representation(spectrograms))
         return torch.cat([embeddings, statistics * self.statistics_weight], 1)
 
     def forward(self, spectrograms: Tensor, statistics: Tensor) -> Tensor:
-        return (
-            self.head(self.join(spectrograms, statistics)) if self.head.is_fitted else self.cnn(spectrograms)
-        )
+        if not self.head.is_fitted:
+            return self.cnn(spectrograms)
+        return self.head(self.representation(spectrograms, statistics))

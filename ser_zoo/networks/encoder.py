@@ -10,6 +10,7 @@ from torch.nn.functional import layer_norm
 
 from ser_zoo import hub
 from ser_zoo.errors import require
+from ser_zoo.networks.pretrained import transformers_model
 from ser_zoo.networks.whisper import WhisperEncoder
 
 WAV2VEC2_STYLE = ("wav2vec2", "hubert", "wavlm")
@@ -20,7 +21,7 @@ class Wav2Vec2Encoder(nn.Module):
 
     def __init__(self, repository: str, revision: str, depth: int) -> None:
         super().__init__()
-        self.model: Any = hub.transformers_model("AutoModel", repository, revision, num_hidden_layers=depth)
+        self.model: Any = transformers_model("AutoModel", repository, revision, num_hidden_layers=depth)
         self.normalises = hub.settings(repository, revision, "preprocessor_config.json").get("do_normalize")
         if self.model.config.do_stable_layer_norm:
             self.model.encoder.layer_norm = nn.Identity()  # it belongs after the layers that were left out

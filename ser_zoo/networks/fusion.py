@@ -35,8 +35,12 @@ class GatedFusion(Network):
             nn.Linear(128, classes),
         )
 
-    def forward(self, *inputs: Tensor) -> Tensor:
+    def representation(self, *inputs: Tensor) -> Tensor:
         vectors = [trunk(x) for trunk, x in zip(self.trunks, inputs, strict=True)]
         if not self.gates:
-            return self.head(torch.cat(vectors, 1))
-        return self.head(sum(gate(vector) * vector for gate, vector in zip(self.gates, vectors, strict=True)))
+            return torch.cat(vectors, 1)
+        first, *others = (gate(vector) * vector for gate, vector in zip(self.gates, vectors, strict=True))
+        return sum(others, first)
+
+    def forward(self, *inputs: Tensor) -> Tensor:
+        return self.head(self.representation(*inputs))

@@ -1,7 +1,8 @@
 """Linear classifiers: fitted in one go, then kept and run as arrays."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -24,27 +25,39 @@ class Linear(Network, Fitted):
 
     def fit_ridge(
         self,
-        blocks: Iterable[Tensor],
+        blocks: Callable[[], Iterable[Tensor]],
         targets: Tensor,
-        emphasis: Tensor,
+        example_weights: Tensor,
         penalty: float,
         prior: Tensor | None = None,
     ) -> None:
-        """Least squares on one-hot targets, from the vectors in consecutive blocks.
+        """Least squares, from a function that gives the vectors in consecutive blocks.
 
-        Each class counts the same, and `emphasis` weights the examples within it. `penalty` is per feature,
-        and pulls the weights towards `prior`, or else towards zero.
+        A target that is NaN is left out. `penalty` is per feature, and pulls the weights towards `prior`, or
+        else towards zero.
         """
-        from ser_zoo.networks.ridge import ridge
+        from ser_zoo.networks.estimators.ridge import ridge
 
-        def unexplained() -> Iterator[tuple[Any, Any]]:
-            wanted = torch.nn.functional.one_hot(targets, self.classes).float().numpy()
-            for block in blocks:
-                vectors, own, wanted = block.cpu().numpy(), wanted[: len(block)], wanted[len(block) :]
-                yield vectors, own if prior is None else own - vectors @ prior.numpy()
+        known, wanted = ~targets.isnan().numpy(), targets.nan_to_num().numpy()
 
-        balanced = emphasis / targets.bincount(emphasis)[targets]
-        weights, bias = ridge(unexplained(), balanced.float().numpy(), penalty)
+        def unexplained(outputs: list[int]) -> Iterator[tuple[Any, Any]]:
+            done = 0
+            for block in blocks():
+                vectors, own = block.cpu().numpy(), wanted[done : done + len(block), outputs]
+                yield vectors, own if prior is None else own - vectors @ prior.numpy()[:, outputs]
+                done += len(block)
+
+        # Outputs that are known for the same examples share one solution.
+        alike = defaultdict(list)
+        for output, examples in enumerate(known.T):
+            alike[examples.tobytes()].append(output)
+        columns: dict[int, Any] = {}
+        bias = np.full(self.classes, ABSENT)
+        for outputs in alike.values():
+            if (counted := example_weights.float().numpy() * known[:, outputs[0]]).any():
+                solved, bias[outputs] = ridge(unexplained(outputs), counted, penalty)
+                columns |= dict(zip(outputs, solved.T, strict=True))
+        weights = np.column_stack([columns.get(at, np.zeros(len(solved))) for at in range(self.classes)])
         self.store(weights=weights if prior is None else prior.numpy() + weights, bias=bias)
 
     def fit_logistic(self, vectors: Tensor, targets: Tensor) -> None:

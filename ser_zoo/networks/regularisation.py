@@ -1,4 +1,4 @@
-"""Frequency warping, SpecAugment, mixup and focal loss."""
+"""Frequency warping, SpecAugment and mixup."""
 
 import torch
 from torch import Tensor
@@ -23,19 +23,7 @@ def spec_augment(spectrograms: Tensor, bands: int, frames: int) -> Tensor:
     return mask_along_axis_iid(masked, min(frames, spectrograms.shape[2] // 2), 0.0, axis=2)
 
 
-def mixup(inputs: Tensor, targets: Tensor, alpha: float) -> tuple[Tensor, Tensor]:
-    """Blend each example, and its soft target, with its neighbour in the shuffled batch."""
-    share = torch.distributions.Beta(alpha, alpha).sample((len(inputs),)).to(inputs)
-
-    def blend(values: Tensor) -> Tensor:
-        return torch.lerp(values.roll(1, 0), values, share.view(-1, *[1] * (values.ndim - 1)).to(values))
-
-    return blend(inputs), blend(targets)
-
-
-def focal_loss(logits: Tensor, targets: Tensor, gamma: float, weights: Tensor | None = None) -> Tensor:
-    """Focal loss for soft targets [batch, classes]. With gamma 0 it is cross-entropy."""
-    log_p = logits.float().log_softmax(1)
-    # Below gamma 1 the power's gradient is infinite at 0.
-    losses = -targets * (1 - log_p.exp()).clamp(min=1e-7) ** gamma * log_p
-    return (losses if weights is None else losses * weights).sum(1).mean()
+def mixup(inputs: Tensor, alpha: float) -> tuple[Tensor, Tensor]:
+    """Blend each example with the one before it in the shuffled batch. Its own share comes second."""
+    share = torch.distributions.Beta(alpha, alpha).sample((len(inputs),)).to(inputs.device)
+    return inputs.roll(1, 0).lerp(inputs, share.view(-1, *[1] * (inputs.ndim - 1)).to(inputs)), share

@@ -17,6 +17,10 @@ class Scaler(Fitted):
     def __init__(self) -> None:
         super().__init__("mean", "deviation")
 
+    @property
+    def is_fitted(self) -> bool:
+        return len(self.mean) > 0
+
     def fit(self, batches: Iterable[Tensor]) -> None:
         # A running total: small results kept between large batches would pin the memory that those free.
         count, sums = 0, torch.zeros(2, 1)
@@ -34,7 +38,7 @@ class Scaler(Fitted):
         self.store(mean=self.mean.lerp(own, share))
 
     def forward(self, features: Tensor) -> Tensor:
-        if not len(self.mean):
+        if not self.is_fitted:
             return features
         shape = (-1, *[1] * (features.ndim - 2))
         return (features - self.mean.view(shape)) / self.deviation.view(shape)

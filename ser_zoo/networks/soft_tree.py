@@ -128,11 +128,11 @@ class LstmSoftTree(Network):
         self.tree = SoftTree(embedding, depth, classes, beta)
         self.survey = TreeSurvey()
 
-    def embed(self, vectors: Tensor) -> Tensor:
+    def representation(self, vectors: Tensor) -> Tensor:  # type: ignore[override]
         return self.linear(self.lstm(_bounded(vectors)))
 
     def forward(self, vectors: Tensor) -> Tensor:
-        return self.tree(self.embed(vectors), self.hard)
+        return self.tree(self.representation(vectors), self.hard)
 
 
 class TreeSurvey(Fitted):
@@ -152,13 +152,15 @@ class TreeSurvey(Fitted):
         sample = torch.linspace(0, len(targets) - 1, min(self.SAMPLE, len(targets))).long()
         routes, sampled, done = [], [], 0
         for vectors in blocks:
-            routes.append(network.tree.log_reach(network.embed(vectors), hard=True).exp().round().cpu())
-            sampled.append(vectors[sample[(done <= sample) & (sample < done + len(vectors))] - done])
+            routes.append(
+                network.tree.log_reach(network.representation(vectors), hard=True).exp().round().cpu()
+            )
+            sampled.append(vectors[(sample[(done <= sample) & (sample < done + len(vectors))] - done)])
             done += len(vectors)
         reached, classes = torch.cat(routes), network.tree.leaves.shape[1]
         counts = reached.new_zeros(classes, reached.shape[1]).index_add(0, targets, reached)
         before = _bounded(torch.cat(sampled))
-        after = network.lstm(before) if network.arguments["hidden"] else network.embed(before)
+        after = network.lstm(before) if network.arguments["hidden"] else network.representation(before)
         self.store(
             counts=counts.T,
             before=self._principal(before),

@@ -1,1 +1,1 @@
-"""Prediction, the model file and the pretrained models. None of it imports Lightning."""
+"""The torch backend: features to scores, the model file and ONNX. None of it imports Lightning."""

@@ -16,18 +16,19 @@ from ser_zoo.audio import Framing
 from ser_zoo.errors import MissingExtra, UserError, require
 from ser_zoo.files import write_bytes
 from ser_zoo.frontends import FrontEnd
+from ser_zoo.inference.provenance import Provenance
+from ser_zoo.inference.registry import FORMAT, METADATA_KEY, locate, stored_description, upgraded
 from ser_zoo.networks.base import Network
 from ser_zoo.networks.cnn import CnnSvm, LogMelCnn
+from ser_zoo.networks.estimators.svm import Svm
+from ser_zoo.networks.estimators.trees import Trees
 from ser_zoo.networks.fusion import GatedFusion
 from ser_zoo.networks.linear import Linear
 from ser_zoo.networks.small import AttentiveCnnLstm, Mlp, VectorCnn
 from ser_zoo.networks.soft_tree import LstmSoftTree
-from ser_zoo.networks.svm import Svm
-from ser_zoo.networks.trees import Trees
 from ser_zoo.networks.vgg import VggHead
-from ser_zoo.recognizer.provenance import Provenance
 from ser_zoo.recognizer.recognizer import Recognizer
-from ser_zoo.recognizer.registry import FORMAT, METADATA_KEY, locate, stored_description, upgraded
+from ser_zoo.recognizer.targets import Number, TargetSpec
 
 FRONT_ENDS = (
     frontends.LogMel,
@@ -54,12 +55,13 @@ NETWORKS = (
     LstmSoftTree,
 )
 PARTS: dict[str, type] = {part.__name__: part for part in (*FRONT_ENDS, *NETWORKS)}
+ARCHITECTURE = ("family", "framing", "front_ends", "network")  # the parts of a description
 PLUGINS = "SER_ZOO_PLUGINS"
 Part = TypeVar("Part", bound=type)
 
 
 def register(part: Part) -> Part:
-    """A class decorator that lets model files name a network or front end of your own."""
+    """Let model files name a network or a front end of your own. Use it as a decorator on the class."""
     require(issubclass(part, Network | FrontEnd), f"{part.__name__} is neither a Network nor a FrontEnd")
     known = PARTS.get(part.__name__, part)
     require(
@@ -88,7 +90,7 @@ def check_storable(recognizer: Recognizer) -> None:
         require(PARTS.get(kind.__name__) is kind, f"{kind.__name__} needs the decorator @ser_zoo.register")
 
 
-def _describe_front_end(front_end: FrontEnd) -> dict[str, Any]:
+def describe_front_end(front_end: FrontEnd) -> dict[str, Any]:
     return {
         "name": type(front_end).__name__,
         "arguments": {f.name: getattr(front_end, f.name) for f in fields(front_end)},
@@ -104,27 +106,30 @@ def describe(recognizer: Recognizer) -> dict[str, Any]:
         "front_ends": recognizer.front_ends,
         "network": {"name": type(recognizer.network).__name__, "arguments": recognizer.network.arguments},
         "labels": recognizer.labels,
+        "numbers": list(map(asdict, recognizer.targets.numbers)),
         "provenance": asdict(recognizer.provenance),
         "needs_speech": recognizer.needs_speech,
     }
-    return json.loads(json.dumps(description, default=_describe_front_end))
+    return json.loads(json.dumps(description, default=describe_front_end))
 
 
-def _build(part: Any) -> Any:
+def build_part(part: Any) -> Any:
     """A network or front end from its description. A front end's arguments may hold another."""
     if not isinstance(part, dict) or part.keys() != {"name", "arguments"}:
         return tuple(part) if isinstance(part, list) else part
-    return _part(part["name"])(**{name: _build(value) for name, value in part["arguments"].items()})
+    return _part(part["name"])(**{name: build_part(value) for name, value in part["arguments"].items()})
 
 
-def assemble(description: dict[str, Any], tensors: dict[str, Tensor], source: Path) -> Recognizer:
+def assemble(description: dict[str, Any], tensors: dict[str, Tensor], source: object) -> Recognizer:
     try:
         recognizer = Recognizer(
             description["family"],
             Framing(**description["framing"]),
-            [_build(front_end) for front_end in description["front_ends"]],
-            _build(description["network"]),
-            description["labels"],
+            [build_part(front_end) for front_end in description["front_ends"]],
+            build_part(description["network"]),
+            TargetSpec(
+                tuple(description["labels"]), tuple(Number(**each) for each in description["numbers"])
+            ),
             Provenance(**description["provenance"]),
             description["needs_speech"],
         )
@@ -150,7 +155,7 @@ def save(recognizer: Recognizer, path: Path) -> None:
     write_bytes(path, safetensors.torch.save(tensors, {METADATA_KEY: json.dumps(description)}))
 
 
-def load(model: str | os.PathLike[str] | None = None) -> Recognizer:
+def read(model: str | os.PathLike[str] | None = None) -> Recognizer:
     """Open a pretrained model by name, a model file or a hub repository; or else the default model."""
     path = locate(model)
     description = stored_description(path)

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from ser_zoo.data.clip import Corpus
 from ser_zoo.data.corpora.published import Name, find_by_name
-from ser_zoo.data.datamodule import CorpusData
 from ser_zoo.data.inspection import Totals
+from ser_zoo.data.reader import CorpusReader
 
 LABELS = {
     "angry": "anger",
@@ -35,10 +35,13 @@ def _parse(path: Path) -> Name | str:
     return Name("/".join(fields.values()), fields)
 
 
-class Casia(CorpusData):
+class CasiaReader(CorpusReader):
+    """CASIA: 1,200 Mandarin clips by four actors, in six emotions. Bring your own copy."""
+
     name = "casia"
     title = "CASIA"
     licence = "no known licence (CASIA)"
+    own_speakers = True
     known = Totals(clips=1200, speakers=4)
 
     def find(self, root: Path) -> Corpus:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ser_zoo.data.clip import Corpus
 from ser_zoo.data.corpora.published import Name, find_by_name
-from ser_zoo.data.datamodule import CorpusData
 from ser_zoo.data.download import LooseFiles
 from ser_zoo.data.inspection import Totals
+from ser_zoo.data.reader import CorpusReader
 
 LABELS = {
     "ANG": "anger",
@@ -70,10 +70,13 @@ def _parse(path: Path) -> Name | str:
     return Name(f"{actor}_{sentence}_{emotion}_{intensity}", fields | {"text": SENTENCES.get(sentence, "")})
 
 
-class CremaD(CorpusData):
+class CremaDReader(CorpusReader):
+    """CREMA-D: 7,435 English clips by 91 actors, in six emotions. It is downloaded on first use."""
+
     name = "cremad"
     title = "CREMA-D"
     licence = "ODbL 1.0 (CREMA-D)"
+    own_speakers = True
     known = Totals(clips=7435, speakers=91, seconds=18908)
     source = LooseFiles(
         "https://media.githubusercontent.com/media/CheyneyComputerScience/CREMA-D/master/AudioWAV",

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ser_zoo.data.clip import Corpus
 from ser_zoo.data.corpora.published import Name, find_by_name
-from ser_zoo.data.datamodule import CorpusData
 from ser_zoo.data.download import Archive
 from ser_zoo.data.inspection import Totals
+from ser_zoo.data.reader import CorpusReader
 
 # The codes are German initials: F is Freude and A is Angst.
 LABELS = {
@@ -24,10 +24,13 @@ STEM = r"(\d\d)([ab]\d\d)([WLEAFNT])[a-z]"
 AMBIGUOUS_TABLE = "db.emotion.categories.ambiguous.csv"
 
 
-class EmoDB(CorpusData):
+class EmoDBReader(CorpusReader):
+    """EMO-DB: 535 German clips by ten actors, in seven emotions. It is downloaded on first use."""
+
     name = "emodb"
     title = "EMO-DB"
     licence = "CC BY 4.0 (EMO-DB)"
+    own_speakers = True
     known = Totals(clips=535, speakers=10, seconds=1487)
     source = Archive(
         "https://zenodo.org/records/7447302/files/emodb.zip?download=1",

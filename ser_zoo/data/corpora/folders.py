@@ -6,9 +6,9 @@ from typing import Any
 from ser_zoo.audio import audio_files
 from ser_zoo.data import cells
 from ser_zoo.data.clip import Clip, Corpus
-from ser_zoo.data.datamodule import CorpusData
 from ser_zoo.data.names import OWN_CORPUS, clean_name
 from ser_zoo.data.patterns import PathPattern
+from ser_zoo.data.reader import CorpusReader
 from ser_zoo.errors import require
 from ser_zoo.labels import EMOTIONS
 from ser_zoo.protocols import speakers_overlap
@@ -16,8 +16,9 @@ from ser_zoo.protocols import speakers_overlap
 EMOTION_WORDS = {*EMOTIONS, "positive", "negative"} - {"joy"}  # which is also a name
 
 
-class Folders(CorpusData):
-    """
+class FoldersReader(CorpusReader):
+    """Your own recordings. `root` is a tree of <speaker>/<label>/<file>, or any that `pattern` describes.
+
     Args:
         pattern: What the parts of each path mean, such as {label}/{speaker}_*.wav.
     """
@@ -32,7 +33,7 @@ class Folders(CorpusData):
         self.pattern = pattern
 
     def locate(self) -> Path:
-        require(self.root, "Folders needs --data.root, the folder that holds <speaker>/<label>/ folders")
+        require(self.root, "Folders needs `data.root`, the folder that holds <speaker>/<label>/ folders")
         return super().locate()
 
     def find(self, root: Path) -> Corpus:
@@ -42,7 +43,7 @@ class Folders(CorpusData):
         require(
             len(EMOTION_WORDS.intersection(corpus.speakers)) < 2,
             f"{root}: the speakers would be {', '.join(corpus.speakers[:8])}, when read as "
-            f"{self.pattern or '<speaker>/<label>/<file>'}. Describe the paths with --data.pattern",
+            f"{self.pattern or '<speaker>/<label>/<file>'}. Describe the paths with `data.pattern`",
         )
         return corpus
 
@@ -50,8 +51,8 @@ class Folders(CorpusData):
         corpus, pattern = Corpus(), PathPattern(written)
         require(
             pattern.fields & {"speaker", "split"} or speakers_overlap(self.protocol),
-            f"--data.pattern {written} has no {{speaker}}, so test speakers cannot be kept out of training.\n"
-            "Add one, or accept speaker overlap with --data.protocol random-holdout.",
+            f"`data.pattern` {written} has no {{speaker}}, so test speakers cannot be kept out of training.\n"
+            "Add one, or accept speaker overlap with `data.protocol=random-holdout`.",
         )
         for path in audio_files(root):
             within = path.relative_to(root)
@@ -70,7 +71,7 @@ class Folders(CorpusData):
         for path in audio_files(root):
             within = path.relative_to(root)
             if len(within.parts) < 3:
-                corpus.skip(path, "not inside <speaker>/<label>/; for another layout, give --data.pattern")
+                corpus.skip(path, "not inside <speaker>/<label>/; for another layout, give `data.pattern`")
             else:
                 speaker, label = map(clean_name, within.parts[-3:-1])
                 corpus.clips.append(Clip(within.as_posix(), path, label, speaker))
@@ -79,6 +80,6 @@ class Folders(CorpusData):
         require(
             not others,
             f"{root}: {first} and {''.join(others[:1])} do not fit one <speaker>/<label>/<file> layout. "
-            "Describe the paths with --data.pattern, such as '{speaker}/*/{label}/*'",
+            "Describe the paths with `data.pattern`, such as '{speaker}/*/{label}/*'",
         )
         return corpus

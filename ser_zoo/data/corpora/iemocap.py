@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ser_zoo.data.clip import Corpus
 from ser_zoo.data.corpora.published import Name, find_by_name
-from ser_zoo.data.datamodule import CorpusData
+from ser_zoo.data.reader import CorpusReader
 from ser_zoo.files import visible_files
 
 LABELS = {
@@ -22,10 +22,14 @@ LABELS = {
 KNOWN_COUNTS = {"anger": 1103, "excitement": 1041, "happiness": 595, "neutral": 1708, "sadness": 1084}
 
 
-class Iemocap(CorpusData):
+class IemocapReader(CorpusReader):
+    """IEMOCAP: English dialogues by ten actors. Bring your own copy."""
+
     name = "iemocap"
     title = "IEMOCAP"
     licence = "the IEMOCAP release agreement"
+    own_speakers = True
+    official_folds = tuple((f"Ses0{session}F", f"Ses0{session}M") for session in range(1, 6))
 
     def find(self, root: Path) -> Corpus:
         codes = {

@@ -1,13 +1,14 @@
 """Your own recordings, listed in a table with the columns path, label and speaker."""
 
+import math
 import os
 import re
 from pathlib import Path
 
 from ser_zoo.data import cells
 from ser_zoo.data.clip import Clip, Corpus
-from ser_zoo.data.datamodule import CorpusData
 from ser_zoo.data.names import OWN_CORPUS, clean_name
+from ser_zoo.data.reader import CorpusReader
 from ser_zoo.data.sheet import Rows, read_table
 from ser_zoo.errors import UserError, require
 from ser_zoo.protocols import speakers_overlap
@@ -23,29 +24,31 @@ TIMES = {
 OTHER_NAMES_FOR_SPLIT = ("set", "subset", "partition")
 
 
-class Manifest(CorpusData):
+class ManifestReader(CorpusReader):
+    """Your own recordings. `root` is a table with the columns path, label and speaker."""
+
     name = OWN_CORPUS
     title = "a manifest"
 
     def locate(self) -> Path:
-        require(self.root, "Manifest needs --data.root, a CSV file with the columns path, label and speaker")
+        require(self.root, "Manifest needs `data.root`, a CSV file with the columns path, label and speaker")
         return super().locate()
 
     def find(self, root: Path) -> Corpus:
         header, rows = read_table(root)
-        columns = _columns(root, header, rows, self.use_split)
+        columns = _columns(root, header, rows, self.use_split, self.targets)
         require("label" in columns, f"{root} has no 'label' column (it has: {', '.join(header)})")
         require(
             "speaker" in columns or "split" in columns or speakers_overlap(self.protocol),
             f"{root} has no 'speaker' column, so test speakers cannot be kept out of training.\n"
-            "Add one, or accept speaker overlap with --data.protocol random-holdout.",
+            "Add one, or accept speaker overlap with `data.protocol=random-holdout`.",
         )
         corpus = Corpus()
         if unused := [name for place, name in enumerate(header) if name and place not in columns.values()]:
             corpus.notes.append(f"Columns of {root.name} that are not used: {', '.join(unused)}")
         listed: dict[object, tuple[int, Clip]] = {}
         for number, row in rows:
-            clip = _clip({name: row[place] for name, place in columns.items()}, root, number)
+            clip = _clip({name: row[place] for name, place in columns.items()}, self.targets, root, number)
             first, earlier = listed.setdefault(
                 (os.path.normpath(clip.path), clip.start, clip.end), (number, clip)
             )
@@ -60,7 +63,9 @@ class Manifest(CorpusData):
         return corpus
 
 
-def _columns(path: Path, header: list[str], rows: Rows, use_split: bool) -> dict[str, int]:
+def _columns(
+    path: Path, header: list[str], rows: Rows, use_split: bool, targets: list[str]
+) -> dict[str, int]:
     """The place of each column that is used."""
     columns: dict[str, int] = {}
     for place, title in enumerate(header):
@@ -70,7 +75,7 @@ def _columns(path: Path, header: list[str], rows: Rows, use_split: bool) -> dict
             name = "split"
         elif name == "split" and not any(filled):
             continue
-        if name in (*NAMES, *ATTRIBUTES, *TIMES) or (name == "split" and use_split):
+        if name in (*NAMES, *ATTRIBUTES, *TIMES, *targets) or (name == "split" and use_split):
             require(name not in columns, f"{path} has two '{name}' columns; remove one")
             columns[name] = place
     if "start" not in columns or "end" in columns:  # it is then only a description
@@ -78,7 +83,7 @@ def _columns(path: Path, header: list[str], rows: Rows, use_split: bool) -> dict
     return columns
 
 
-def _clip(row: dict[str, str], manifest: Path, number: int) -> Clip:
+def _clip(row: dict[str, str], targets: list[str], manifest: Path, number: int) -> Clip:
     where = f"{manifest}, row {number}"
     for column in (*NAMES, "split"):
         if column in row and clean_name(row[column]) in cells.MISSING:
@@ -90,7 +95,7 @@ def _clip(row: dict[str, str], manifest: Path, number: int) -> Clip:
     if (split := cells.split(row["split"]) if "split" in row else "") is None:
         raise UserError(
             f"{where}: the split is {row['split']!r}, not train, val or test; "
-            "correct it, or ignore the column with --data.use_split false"
+            "correct it, or ignore the column with `data.use_split=false`"
         )
     start, end = _times(row, where)
     times = f"#t={start:.10g}" + ("" if end is None else f",{end:.10g}") if start or end else ""
@@ -110,7 +115,17 @@ def _clip(row: dict[str, str], manifest: Path, number: int) -> Clip:
         start=start,
         end=end,
         split=split,
+        values={name: _number(row, name, where) for name in targets if name in row},
     )
+
+
+def _number(row: dict[str, str], name: str, where: str) -> float:
+    if (cell := clean_name(row[name])) in cells.MISSING:
+        return math.nan
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        raise UserError(f"{where}: the {name} is {row[name]!r}, which is not a number") from None
 
 
 def _times(row: dict[str, str], where: str) -> tuple[float, float | None]:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from ser_zoo.data.clip import Corpus
 from ser_zoo.data.corpora.published import Name, find_by_name
-from ser_zoo.data.datamodule import CorpusData
 from ser_zoo.data.download import Archive
 from ser_zoo.data.inspection import Totals
+from ser_zoo.data.reader import CorpusReader
 
 LABELS = ("neutral", "calm", "happiness", "sadness", "anger", "fear", "disgust", "surprise")
 STATEMENTS = {"01": "kids are talking by the door", "02": "dogs are sitting by the door"}
@@ -33,10 +33,13 @@ def _parse(path: Path) -> Name | str:
     return Name(path.stem, fields)
 
 
-class Ravdess(CorpusData):
+class RavdessReader(CorpusReader):
+    """RAVDESS: 1,440 English clips by 24 actors, in eight emotions. It is downloaded on first use."""
+
     name = "ravdess"
     title = "RAVDESS"
     licence = "CC BY-NC-SA 4.0 (RAVDESS)"
+    own_speakers = True
     known = Totals(clips=1440, speakers=24, seconds=5329)
     source = Archive(
         "https://zenodo.org/records/1188976/files/Audio_Speech_Actors_01-24.zip?download=1",

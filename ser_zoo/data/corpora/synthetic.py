@@ -7,7 +7,7 @@ from scipy.signal import lfilter
 
 from ser_zoo.audio import Waveform
 from ser_zoo.audio.encode import wav_bytes
-from ser_zoo.data.corpora.folders import Folders
+from ser_zoo.data.corpora.folders import FoldersReader
 from ser_zoo.data.names import SYNTHETIC_CORPUS
 from ser_zoo.data.storage import writing_to_cache
 from ser_zoo.files import cache_folder, write_bytes
@@ -58,12 +58,13 @@ def write_corpus(folder: Path, speakers: int = 10, takes: int = 6) -> Path:
     return folder
 
 
-class Synthetic(Folders):
+class SyntheticReader(FoldersReader):
     """Ten generated voices in four styles, kept beside the feature cache."""
 
     name = SYNTHETIC_CORPUS
     title = "the synthetic corpus"
     licence = "MIT (synthetic voices)"
+    own_speakers = True
 
     def locate(self) -> Path:
         if self.root:

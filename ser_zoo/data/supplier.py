@@ -1,0 +1,80 @@
+"""The features of one split, as one model asks for them."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data import DataLoader
+
+from ser_zoo.data.batching import ClipShares, Resident, ShuffledBatches, loader
+from ser_zoo.data.cache import FeatureCache
+from ser_zoo.data.feature_set import FeatureSet
+from ser_zoo.data.feature_store import FeatureStore
+from ser_zoo.data.oversampling import Oversampled
+from ser_zoo.data.reader import CorpusReader
+from ser_zoo.data.speech_check import are_speech
+from ser_zoo.data.targets import spec_for
+from ser_zoo.handover import Part, Request, Supply
+
+MAX_PASSES = 4  # over a small training set, in one epoch
+RESIDENT_BYTES = 2**31  # a training set up to this size stays on the GPU
+
+
+class Supplier:
+    def __init__(
+        self, data: CorpusReader, request: Request, device: torch.device, store: FeatureStore
+    ) -> None:
+        self.data, self.request, self.device, self.store = data, request, device, store
+        self.targets = request.targets or spec_for(data)
+        self.lacking = data.lacking_labels()
+        self.caches = [
+            FeatureCache(request.framing, request.front_ends, augmentation, device=device)
+            for augmentation in (None, *request.augmentations)
+        ]
+        self._examples: dict[tuple[Part, int], FeatureSet] = {}
+
+    @property
+    def supply(self) -> Supply:
+        return Supply(
+            targets=self.targets,
+            has_masks=any(self.lacking.values()),
+            provenance=self.data.provenance(),
+            seed=self.data.run_seed,
+            examples=self.examples,
+            feature_shapes=self._feature_shapes,
+            training_classes=lambda: self.training_set.window_classes,
+            is_speech=lambda expected: are_speech(self.data.split.train, expected),
+        )
+
+    def examples(self, part: Part, augmented: bool = False) -> FeatureSet:
+        caches = self.caches if augmented else self.caches[:1]
+        if (key := (part, len(caches))) not in self._examples:
+            clips = self.data.split.parts()[part]
+            self._examples[key] = FeatureSet(clips, caches, self.targets, self.store, self.lacking)
+        return self._examples[key]
+
+    def _feature_shapes(self) -> list[tuple[int, ...]]:
+        first = FeatureSet(self.data.split.train[:1], self.caches[:1], self.targets, self.store)
+        return [tuple(features.shape[1:]) for features in first[range(1)].inputs]
+
+    @cached_property
+    def training_set(self) -> FeatureSet | Oversampled:
+        """The training clips with their augmented copies and blends, which are never scored."""
+        examples = self.examples("train", augmented=True)
+        return Oversampled(examples, self.data.run_seed) if self.request.smote else examples
+
+    def training_loader(self, rank: int, ranks: int) -> DataLoader[Any]:
+        if not self.request.needs_epochs:  # Lightning saves a checkpoint only after a step
+            return loader(self.examples("train"), ShuffledBatches(1, 1, 0, 1))
+        windows = self.training_set
+        passes = min(MAX_PASSES, max(1, round(self.request.epoch_windows / len(windows))))
+        batches = ShuffledBatches(len(windows), self.data.batch_size, self.data.run_seed, passes, rank, ranks)
+        window_bytes = sum(values.nbytes for values in windows[np.arange(1)].inputs)
+        if self.device.type != "cpu" and len(windows) * window_bytes <= RESIDENT_BYTES:
+            return loader(Resident(windows[np.arange(len(windows))], self.device), batches)
+        return loader(windows, batches)
+
+    def scoring_loader(self, part: Part, rank: int, ranks: int) -> DataLoader[Any]:
+        examples = self.examples(part)
+        return loader(examples, ClipShares(examples.clip_ranges(self.data.batch_size), rank, ranks))

@@ -1,1 +1,0 @@
-"""Running experiments, and scoring, comparing and reporting them."""

@@ -1,0 +1,1 @@
+"""Fit, cross-validate, search and evaluate, each into a run's folder."""

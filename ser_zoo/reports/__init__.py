@@ -1,0 +1,1 @@
+"""What people look at: a run's report, plots and explanations."""

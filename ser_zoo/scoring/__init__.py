@@ -1,0 +1,1 @@
+"""Scores from predictions: metrics, other corpora and conditions, and comparisons of runs."""
