@@ -39,20 +39,16 @@ def fitted(name: str, options: str) -> str:
 
 
 # The process reports its own peak, since the one in getrusage starts from its parent's.
-MEASURED = r"""import atexit, json, re, time
+MEASURED = r"""import json, re, time
 from ser_zoo import cli
-figures = {}
 
 def run(*arguments, run=cli.run):
     start = time.perf_counter()
     status = run(*arguments)
-    figures["python_seconds"] = time.perf_counter() - start
-    return status
-
-@atexit.register
-def report():
+    seconds = time.perf_counter() - start
     kilobytes = int(re.findall(r"VmHWM:\s*(\d+)", open("/proc/self/status").read())[0])
-    print(json.dumps(figures | {"peak_megabytes": kilobytes / 1024}))
+    print(json.dumps({"python_seconds": seconds, "peak_megabytes": kilobytes / 1024}))
+    return status
 
 cli.run = run
 cli.console()"""

@@ -78,6 +78,17 @@ def test_opensmile_is_finite_on_short_loud_and_unvoiced_windows_and_the_same_in_
     )
 
 
+@pytest.mark.parametrize("feature_set", ["IS13", "ComParE_2016", "eGeMAPSv02"])
+def test_a_reused_engine_gives_what_opensmile_gives(feature_set):
+    import opensmile
+
+    reference = opensmile.Smile(opensmile.FeatureSet[feature_set])
+    for rate, label in ((16_000, "anger"), (16_000, "sadness"), (8_000, "anger")):
+        voice = synthetic_voice(0, label, 0)
+        ours = OpenSmile(feature_set).extract(voice, Framing(rate, level=False))
+        np.testing.assert_array_equal(ours, reference(voice, rate).ravel())
+
+
 @pytest.fixture(scope="module")
 def options(voices):
     data = ["--data", "Folders", "--data.root", voices, "--data.batch_size", 16]

@@ -107,6 +107,8 @@ def main(arguments: Sequence[str]) -> int:
 
 
 def console() -> None:
+    statuses: list[int] = []
+    atexit.register(_skip_teardown, statuses)  # before the libraries' own handlers, so that it runs last
     # By default NumPy's idle threads spin for a tenth of a second, on the cores that torch needs next.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "10")
     if isinstance(sys.stdout, io.TextIOWrapper):
@@ -116,7 +118,23 @@ def console() -> None:
     with without_library_warnings():
         _import_for(*sys.argv[1:])
     signal.signal(signal.SIGINT, on_interrupt)
-    sys.exit(main(sys.argv[1:]))
+    try:
+        statuses.append(main(sys.argv[1:]))
+    except SystemExit as stop:
+        if not isinstance(stop.code, int | None):
+            raise
+        statuses.append(stop.code or 0)
+    sys.exit(statuses[0])
+
+
+def _skip_teardown(statuses: list[int]) -> None:
+    """Taking torch's and Lightning's modules apart one by one would take over a second."""
+    try:
+        sys.stdout.flush()
+        sys.stderr.flush()
+    except OSError:
+        return  # the interpreter reports it
+    os._exit(statuses[0] if statuses else 1)
 
 
 def _stop_at_once(*_: object) -> None:
@@ -133,6 +151,4 @@ def _import_for(name: str = "", *arguments: str) -> None:
     if name in LATE_IMPORTS and {"-h", "--help"}.isdisjoint(arguments):
         import_module(f"ser_zoo.{LATE_IMPORTS[name]}")
     gc.freeze()
-    if "triton" in sys.modules:  # torch may import it, and it reports whatever is not collected at exit
-        atexit.register(gc.unfreeze)
     gc.enable()

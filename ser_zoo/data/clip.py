@@ -4,9 +4,12 @@ import hashlib
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 
 from ser_zoo.data.names import SYNTHETIC_CORPUS, speaker_key
+
+_voice_key = lru_cache(4096)(speaker_key)  # asked for every clip in every fold
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ class Clip:
     @property
     def voice(self) -> str:
         """The speaker's name across corpora: 03 of one corpus is not 03 of another."""
-        return speaker_key(self.speaker if self.pooled else f"{self.corpus}/{self.speaker}")
+        return _voice_key(self.speaker if self.pooled else f"{self.corpus}/{self.speaker}")
 
     @property
     def source(self) -> str:

@@ -40,7 +40,7 @@ def style() -> Iterator[None]:
 def png(figure: Figure, title: str) -> bytes:
     figure.suptitle(title, wrap=True)
     content = io.BytesIO()
-    figure.savefig(content, format="png", dpi=120)
+    figure.savefig(content, format="png", dpi=120, pil_kwargs={"compress_level": 3})
     return content.getvalue()
 
 

@@ -44,6 +44,7 @@ class Problem:
 
     def dual(self, gamma: float | None) -> Solution:
         """One kernel matrix serves every class."""
+        from sklearn import config_context
         from sklearn.svm import SVC
 
         gram = (self.x @ self.x.T).astype(float)  # NumPy computes only half of the product
@@ -52,7 +53,8 @@ class Problem:
             _rbf_in_place(torch.from_numpy(gram), lengths, lengths, gamma)
 
         def solve(own: NDArray[np.bool_]) -> Any:
-            return SVC(C=self.c, kernel="precomputed").fit(gram, own, self.example_weights)
+            with config_context(assume_finite=True, skip_parameter_validation=True):
+                return SVC(C=self.c, kernel="precomputed").fit(gram, own, self.example_weights)
 
         if len(gram) < ROWS_WORTH_THREADS:
             machines = list(map(solve, self.members))
