@@ -44,3 +44,7 @@ class RemembersArguments:
     def all_arguments(self) -> dict[str, Any]:
         defaults = {name: each.default for name, each in self._parameters_of_class.items()}
         return defaults | self.given_arguments()
+
+    def current_arguments(self) -> dict[str, Any]:
+        """Those that would make it again, as it is set now."""
+        return self.all_arguments()

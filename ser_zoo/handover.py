@@ -39,6 +39,7 @@ class Request:
     smote: bool = False  # whether training adds blends of the rarer classes
     epoch_windows: int = 0  # an epoch repeats a training set that is smaller than this
     needs_epochs: bool = True
+    seed: int = 0  # for the order of the batches
     # Of a model that is already built:
     targets: TargetSpec | None = None
     provenance: Provenance | None = None
@@ -74,7 +75,6 @@ class Supply:
     targets: TargetSpec
     has_masks: bool  # whether some clips could not have some of the labels
     provenance: Provenance  # of a model that is trained on this split
-    seed: int
     examples: Callable[[Part, bool], Examples]  # as they were recorded, or with their augmented copies
     feature_shapes: Callable[[], list[tuple[int, ...]]]  # of one window, from each front end
     training_classes: Callable[[], Tensor]  # of all that an epoch draws on, blends included

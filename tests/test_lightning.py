@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,8 +10,9 @@ import soundfile
 import torch
 from families import CNN, FAMILIES
 from helpers import chances
-from lightning import LightningModule, Trainer, seed_everything
-from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
+from lightning import Callback, LightningModule, Trainer, seed_everything
+from lightning.pytorch.callbacks import EarlyStopping, EMAWeightAveraging, ModelCheckpoint
+from lightning.pytorch.cli import LightningCLI
 from sklearn.metrics import balanced_accuracy_score, log_loss
 
 import ser_zoo
@@ -153,6 +155,67 @@ def test_a_model_is_never_scored_or_resumed_on_speakers_it_was_trained_on(voices
         Trainer(**BARE).test(model, Folders(voices, **other))
 
 
+def test_patience_counts_epochs_when_validation_is_rarer(few_voices, scripted):
+    scripted(0.1, 0.2, 0.15)
+    model = Cnn(**CNN, cosine_schedule=False, patience=2)
+    Trainer(max_epochs=15, check_val_every_n_epoch=3, **BARE).fit(model, Folders(few_voices))
+    assert len(model.history) == 9 and model.best["epoch"] == 6
+
+
+def test_each_fit_follows_torchs_seed(few_voices):
+    def two_fits(seed):
+        seed_everything(seed)
+        models = [Cnn(**CNN), Cnn(**CNN)]
+        for model in models:
+            Trainer(max_epochs=1, **BARE).fit(model, Folders(few_voices))
+        return models
+
+    first, again, other = map(two_fits, (1, 1, 2))
+    assert all(map(same_weights, first, again)) and not any(map(same_weights, first, other))
+
+
+def test_callbacks_find_a_network_that_is_ready_to_train(few_voices, tmp_path):
+    seen = []
+
+    class Look(Callback):
+        def setup(self, trainer, model, stage):
+            seen.append((model.recognizer.scalers[0].is_fitted, model.class_weights.tolist()))
+
+    averaging, saving = EMAWeightAveraging(decay=0.9), ModelCheckpoint(tmp_path)
+    averaged, _ = fitted_cnn(few_voices, Look(), averaging, saving, epochs=1)
+    assert seen == [(True, [1, 1, 1, 1])] and not same_weights(averaged, fitted_cnn(few_voices, epochs=1)[0])
+    assert same_weights(averaged, Cnn.load_from_checkpoint(saving.best_model_path, strict=False))
+
+
+def test_lightnings_own_command_line_reads_a_checkpoint(few_voices, tmp_path):
+    common = [f"--data.root={few_voices}", "--trainer.logger=false", f"--trainer.default_root_dir={tmp_path}"]
+    fit = LightningCLI(
+        Cnn,
+        Folders,
+        args=["fit", *common, "--model.front_end.mels=16", "--trainer.max_epochs=1"],
+        save_config_callback=None,
+    )
+    stored = f"--ckpt_path={fit.trainer.checkpoint_callback.best_model_path}"
+    test = LightningCLI(Cnn, Folders, args=["test", *common, stored], save_config_callback=None)
+    assert test.model.hparams == fit.model.hparams and same_weights(test.model, fit.model)
+
+
+def test_a_test_corpus_may_spell_the_labels_in_other_words(voices):
+    (trainer := Trainer(**BARE)).fit(model := MfccSvm(), Folders(voices))
+    respelled = Folders(voices, merge={"anger": "angry", "sadness": "sad"})
+    assert trainer.test(model, respelled, verbose=False) == trainer.test(
+        model, Folders(voices), verbose=False
+    )
+
+
+def test_a_refused_fit_leaves_a_trained_model_as_it_was(few_voices):
+    stored = Path(__file__).parent / "fixtures/format-3/last.ckpt"  # it has no hparams, so they do not fit
+    model = Cnn.load_from_checkpoint(stored)
+    with pytest.raises(ser_zoo.UserError, match="differs"):
+        Trainer(max_epochs=1, **BARE).fit(model, Folders(few_voices))
+    assert same_weights(model, Cnn.load_from_checkpoint(stored))
+
+
 def test_mistakes(few_voices, fitted, tmp_path):
     data = Folders(few_voices)
     for mistake, cause in (
@@ -160,6 +223,7 @@ def test_mistakes(few_voices, fitted, tmp_path):
         (lambda: Cnn()(torch.ones(1, 16_000)), "not trained"),
         (lambda: Trainer(**BARE).test(Cnn(), data), "not trained"),
         (lambda: Trainer(**BARE).fit(Cnn(), data.train_dataloader()), "DataModule"),
+        (lambda: Cnn.load_from_checkpoint(fitted / "last.ckpt", dropout=0.5), "cannot be changed"),
         (lambda: MfccSvm.load_from_checkpoint(fitted / "last.ckpt"), "holds a cnn"),
         (lambda: Cnn.load_from_checkpoint(fitted / "model.safetensors"), "not a ser-zoo checkpoint"),
         (lambda: Folders(few_voices, labels="anger"), "takes a list"),

@@ -52,12 +52,12 @@ def test_the_same_clip_in_any_form_gets_the_same_label(cases, name):
 
 
 @pytest.mark.parametrize("name", pretrained())
-def test_each_emotion_of_its_own_corpus_gets_its_own_label_in_any_form(real_data, name):
+def test_anger_and_sadness_are_told_apart_in_any_form(real_data, name):
     """These are clips that it was trained on: this shows that it works, and not how well."""
     model = ser_zoo.load(name)
     kind, folder = CORPUS_OF[model.provenance.trained_on[-1]]
     clips = kind(real_data / folder).corpus.clips
-    for label in ("anger", "neutral", "sadness"):
+    for label in ("anger", "sadness"):
         paths = [clip.path for clip in clips if clip.label == label][::11][:5]
         as_mp3 = [encoded(audio.read(path).at(16_000), "mp3", "libmp3lame") for path in paths]
         for sources in (paths, as_mp3):

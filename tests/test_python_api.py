@@ -1,6 +1,5 @@
 """Experiments as functions, and a loaded model."""
 
-import json
 import subprocess
 import sys
 import threading
@@ -12,6 +11,7 @@ import pytest
 from families import CNN
 from helpers import metrics
 from lightning import Callback, Trainer
+from lightning.pytorch.callbacks import EarlyStopping
 from sklearn.metrics import balanced_accuracy_score
 
 import ser_zoo
@@ -54,14 +54,32 @@ def test_fit_takes_a_trainers_arguments_and_leaves_the_model_as_it_was(cli, voic
             self.epochs += 1
 
     model, count = Cnn(**CNN), Count()
+    model.learning_rate = 0.005
     trainer = {"max_epochs": 2, "callbacks": [count]}
     run = ser_zoo.fit(model, Folders(voices), trainer=trainer, seed=1, device="cpu", out=tmp_path / "first")
     assert count.epochs == len(run.table("history")) == 2 and not model.labels
     assert ser_zoo.load(run).labels == ["anger", "happiness", "neutral", "sadness"]
-    config = run.settings | {"trainer": {"max_epochs": 2}}
-    (tmp_path / "again.yaml").write_text(json.dumps(config))
-    cli("fit", "--config", tmp_path / "again.yaml", "--out", tmp_path / "again")
+    assert (
+        "trainer.callbacks"
+        in cli("fit", "--config", run.folder / "config.yaml", "--out", tmp_path / "again").err
+    )
     assert (tmp_path / "again/model.safetensors").read_bytes() == run.model.read_bytes()
+
+
+def test_a_run_with_other_callbacks_is_another_run(few_voices, tmp_path):
+    def crossval(patience):
+        trainer = {"callbacks": [EarlyStopping("val_loss", patience=patience)]}
+        return ser_zoo.crossval("mfcc-svm", Folders(few_voices), trainer=trainer, out=tmp_path)
+
+    assert crossval(1).metrics == crossval(1).metrics
+    with pytest.raises(ser_zoo.UserError, match="other settings"):
+        crossval(2)
+
+
+def test_evaluate_takes_a_model_object(fitted, strangers):
+    models = [fitted, ser_zoo.load(fitted), Cnn.load_from_checkpoint(fitted / "last.ckpt")]
+    first, *others = (ser_zoo.evaluate(model, Folders(strangers)).predictions for model in models)
+    assert all(map(first.equals, others))
 
 
 def test_the_recipe_decides_what_the_corpus_leaves_open(voices, tmp_path):

@@ -18,6 +18,7 @@ from ser_zoo.audio.speech import find_speech
 from ser_zoo.data import Ravdess
 from ser_zoo.data.corpora.synthetic import write_wav
 from ser_zoo.recognizer import model_file
+from ser_zoo.recognizer.recognizer import Recognizer
 
 RATE = 16_000
 TIMES = np.arange(3 * RATE) / RATE
@@ -134,8 +135,8 @@ def test_a_files_result_is_that_of_its_segments(cli, real_data):
 
 
 def test_each_window_is_scored_once(cli, cases, monkeypatch):
-    scored, features = [], ser_zoo.Recognizer.features
-    monkeypatch.setattr(ser_zoo.Recognizer, "features", lambda m, w: scored.extend(w) or features(m, w))
+    scored, features = [], Recognizer.features
+    monkeypatch.setattr(Recognizer, "features", lambda m, w: scored.extend(w) or features(m, w))
     cli("predict", cases / "reference.wav", "--model", "cnn.emodb", "--timeline")
     assert len(scored) == 1
 

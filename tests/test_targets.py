@@ -16,7 +16,7 @@ from sklearn.linear_model import Ridge
 from torch.nn.functional import cross_entropy, mse_loss
 
 import ser_zoo
-from ser_zoo.data import Folders, Manifest, Pooled
+from ser_zoo.data import Folders, Manifest, Pooled, Synthetic
 from ser_zoo.data.corpora.synthetic import STYLES, synthetic_voice, write_wav
 from ser_zoo.frontends import MfccStatistics
 from ser_zoo.inference.averaging import mean_by_group
@@ -183,3 +183,17 @@ def test_a_label_that_a_corpus_lacks_is_not_held_against_its_clips(tmp_path):
         results = ser_zoo.load(run).predict_many(happy, 16_000, needs_speech=False)
         found.append(np.mean([result.probabilities["happiness"] for result in results]))
     assert found[1] > found[0] + 0.2
+
+
+def test_evaluate_repeats_a_masked_runs_scores(few_voices, tmp_path):
+    corpora = [
+        Folders(few_voices, labels=["anger", "neutral"]),
+        Synthetic(speakers=["voice5", "voice6", "voice7"]),
+    ]
+    data = Pooled(
+        corpora, True, protocol="given", test_speakers=[["own/voice0"]], val_speakers=["synthetic/voice5"]
+    )
+    run = ser_zoo.fit(LEARNERS["mlp"](), data, trainer={"max_epochs": 1}, out=tmp_path / "run")
+    again = ser_zoo.evaluate(run, out=tmp_path / "again").predictions.filter(regex="^p_")
+    assert not again.p_sadness.any()
+    np.testing.assert_allclose(again, run.predictions.filter(regex="^p_"), atol=1e-4)

@@ -15,6 +15,9 @@ from ser_zoo.data.supplier import Supplier
 from ser_zoo.data.waveforms import waveform_loader
 from ser_zoo.errors import UserError, require
 from ser_zoo.handover import Part, Request, Requests, Supply
+from ser_zoo.labels import counterparts
+from ser_zoo.progress import notice
+from ser_zoo.tables import printable
 
 
 class CorpusData(CorpusReader, LightningDataModule):  # type: ignore[misc]
@@ -45,6 +48,8 @@ class CorpusData(CorpusReader, LightningDataModule):  # type: ignore[misc]
         _ = self.split  # a mistake in the corpus shows now
         self.supply = self._supplier = None
         if stage == "fit" and (request := self._request):
+            if request.provenance and request.provenance.split != self.provenance().split:
+                leaks.warn_of_validation(request.provenance, self, "this model")
             self._answer(request.for_training())
 
     @property
@@ -67,8 +72,8 @@ class CorpusData(CorpusReader, LightningDataModule):  # type: ignore[misc]
         return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
 
     def train_dataloader(self) -> DataLoader[Any]:
-        if self._request and self._supplier:
-            return self._supplier.training_loader(*self._ranks)
+        if (request := self._request) and self._supplier:
+            return self._supplier.training_loader(request.seed, *self._ranks)
         return waveform_loader(self, "train")
 
     def val_dataloader(self) -> DataLoader[Any]:
@@ -92,7 +97,17 @@ class CorpusData(CorpusReader, LightningDataModule):  # type: ignore[misc]
             raise UserError("this model is not trained; fit it, or load it from a checkpoint")
         if is_scored:
             leaks.check_scoring(request.provenance, self, part)
-        return self._answer(request).scoring_loader(part, *self._ranks)
+        supplier = self._answer(request)
+        labels = sorted({clip.label for clip in self.split.parts()[part]})
+        if is_scored and (
+            unknown := set(labels) - counterparts(labels, list(supplier.targets.labels)).keys()
+        ):
+            notice(
+                printable(
+                    f"The model has no label for {', '.join(sorted(unknown))}; those clips count as errors."
+                )
+            )
+        return supplier.scoring_loader(part, *self._ranks)
 
     def teardown(self, stage: str) -> None:
         self.supply = self._supplier = None

@@ -41,3 +41,12 @@ def check_scoring(origin: Provenance, data: CorpusReader, part: str) -> None:
         f"the model was trained on {', '.join(leaked[:8])}, so this score would leak.\n"
         "Use the split that it was trained on, or `evaluate`, which leaves such speakers out.",
     )
+
+
+def warn_of_validation(origin: Provenance, data: CorpusReader, name: str) -> None:
+    """For a trained model that is about to be trained further."""
+    if trained_speakers(origin, data.split.val, data.protocol_used):
+        notice(
+            f"Warning: {name} was trained on the validation speakers, so the validation scores are too high "
+            "and the probabilities too sure."
+        )

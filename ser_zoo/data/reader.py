@@ -213,7 +213,6 @@ class CorpusReader(RemembersArguments):
         )
 
     def current_arguments(self) -> dict[str, Any]:
-        """Those that would make this corpus again, as it is set now."""
         arguments = {name: vars(self).get(name, value) for name, value in self.all_arguments().items()}
         return arguments | {name: arguments[name] or None for name in {"merge", "targets"} & arguments.keys()}
 

@@ -40,7 +40,6 @@ class Supplier:
             targets=self.targets,
             has_masks=any(self.lacking.values()),
             provenance=self.data.provenance(),
-            seed=self.data.run_seed,
             examples=self.examples,
             feature_shapes=self._feature_shapes,
             training_classes=lambda: self.training_set.window_classes,
@@ -64,12 +63,12 @@ class Supplier:
         examples = self.examples("train", augmented=True)
         return Oversampled(examples, self.data.run_seed) if self.request.smote else examples
 
-    def training_loader(self, rank: int, ranks: int) -> DataLoader[Any]:
+    def training_loader(self, seed: int, rank: int, ranks: int) -> DataLoader[Any]:
         if not self.request.needs_epochs:  # Lightning saves a checkpoint only after a step
-            return loader(self.examples("train"), ShuffledBatches(1, 1, 0, 1))
+            return loader(clips := self.examples("train"), ShuffledBatches(len(clips), 1, seed, 1))
         windows = self.training_set
         passes = min(MAX_PASSES, max(1, round(self.request.epoch_windows / len(windows))))
-        batches = ShuffledBatches(len(windows), self.data.batch_size, self.data.run_seed, passes, rank, ranks)
+        batches = ShuffledBatches(len(windows), self.data.batch_size, seed, passes, rank, ranks)
         window_bytes = sum(values.nbytes for values in windows[np.arange(1)].inputs)
         if self.device.type != "cpu" and len(windows) * window_bytes <= RESIDENT_BYTES:
             return loader(Resident(windows[np.arange(len(windows))], self.device), batches)

@@ -7,9 +7,9 @@ import torch
 from torch import Tensor
 
 from ser_zoo.data.clip import Clip
-from ser_zoo.data.names import clean_name
 from ser_zoo.data.reader import CorpusReader
 from ser_zoo.errors import require
+from ser_zoo.labels import counterparts
 from ser_zoo.recognizer.targets import Number, TargetSpec
 
 
@@ -28,8 +28,9 @@ def truth_of(
     clips: Sequence[Clip], spec: TargetSpec, lacking: Mapping[str, set[str]]
 ) -> tuple[Tensor, Tensor]:
     """Each clip's targets, and the number of its label. One that the model lacks gets that after the last."""
-    known = {clean_name(label): label for label in spec.labels}  # a stored model's may hold capitals
-    numbers = {name: number for number, name in enumerate(known)}
+    names = {name for clip in clips for name in (clip.label, *clip.votes)}.union(*lacking.values())
+    known = counterparts(sorted(names), list(spec.labels))
+    numbers = {name: spec.labels.index(label) for name, label in known.items()}
 
     rows = []
     for clip in clips:
@@ -37,6 +38,6 @@ def truth_of(
         votes = {known[name]: count for name, count in clip.votes.items() if name in known and count}
         votes = votes if votes.keys() - missing else {known.get(clip.label, clip.label): 1}
         rows.append(spec.row(votes, clip.values, missing))
-    classes = [numbers.get(clip.label, len(numbers)) for clip in clips]
+    classes = [numbers.get(clip.label, len(spec.labels)) for clip in clips]
     targets = np.array(rows, np.float32).reshape(len(clips), spec.outputs)
     return torch.from_numpy(targets), torch.tensor(classes, dtype=torch.long)

@@ -7,16 +7,17 @@ from dataclasses import replace
 from typing import Any, TypedDict
 
 from ser_zoo.data import CorpusData
+from ser_zoo.describing import described, plain_part, sketched
 from ser_zoo.errors import UserError, require
 from ser_zoo.experiments import recipes
 from ser_zoo.experiments.corpus_settings import corpus_path
-from ser_zoo.experiments.describing import described, is_plain, made_with
 from ser_zoo.experiments.experiment import Experiment, StartingPoint
 from ser_zoo.experiments.parsing import Parsed, parse
 from ser_zoo.experiments.schema import experiment_parser
 from ser_zoo.experiments.trainer import device_settings
 from ser_zoo.models import EmotionModel
-from ser_zoo.run_folder.settings import flatten
+from ser_zoo.recognizer.model_file import checksum_of
+from ser_zoo.run_folder.settings import PYTHON_OBJECTS, flatten, with_absolute_paths
 
 ModelOrRecipe = EmotionModel | str | os.PathLike[str] | None
 DataOrName = CorpusData | str | None
@@ -59,7 +60,7 @@ def experiment_from(model: ModelOrRecipe, data: DataOrName, options: Options) ->
     )
     trainer = options.get("trainer") or {}
     require(isinstance(trainer, Mapping), "`trainer` takes a Trainer's arguments, such as {'max_epochs': 5}")
-    changes = _changes(options, {name: value for name, value in trainer.items() if is_plain(value)})
+    changes = _changes(options, plain := plain_part(trainer))
     for section, made in (("model", isinstance(model, EmotionModel)), ("data", isinstance(data, CorpusData))):
         if made and (names := [name for name in changes if name.partition(".")[0] == section]):
             raise UserError(f"`{names[0]}` cannot change an object; pass it to the {section}'s own class")
@@ -79,7 +80,7 @@ def experiment_from(model: ModelOrRecipe, data: DataOrName, options: Options) ->
     if data is not None:
         layers.append({"data": corpus_path(data) if isinstance(data, str) else "ser_zoo.data.CorpusData"})
     parsed = parse(experiment_parser(), [*layers, *recipes.as_layers(changes)])
-    _put_objects(parsed, model, data, {name: value for name, value in trainer.items() if not is_plain(value)})
+    _put_objects(parsed, model, data, {name: value for name, value in trainer.items() if name not in plain})
     return _with_trained_model_as_start(Experiment.from_parsed(parsed))
 
 
@@ -89,20 +90,24 @@ def _changes(options: Options, trainer: Mapping[str, Any]) -> dict[str, Any]:
     changes |= device_settings(str(options["device"])) if options.get("device") else {}
     changes |= {f"trainer.{name}": value for name, value in trainer.items()}
     changes |= {names[name]: value for name, value in options.items() if name in names}
-    return described(changes)
+    objects = changes.keys() - (plain := plain_part(changes)).keys()
+    require(not objects, f"{', '.join(objects)} must be given as plain values, as in a config")
+    return plain
 
 
 def _put_objects(parsed: Parsed, model: ModelOrRecipe, data: DataOrName, trainer: Mapping[str, Any]) -> None:
     if isinstance(model, EmotionModel):
-        parsed.objects["model"], parsed.settings["model"] = model, made_with(type(model), model.hparams)
+        parsed.objects["model"], parsed.settings["model"] = model, with_absolute_paths(described(model))
     if isinstance(data, CorpusData):
         # As on the command line, the recipe decides what the caller has left open.
         left_open = filter(data.left_at_default, recipes.PORTABLE_DATA_OPTIONS)
         data = data.with_settings(**{name: getattr(parsed.objects.data, name) for name in left_open})
-        parsed.objects["data"], parsed.settings["data"] = data, described(data)
+        parsed.objects["data"], parsed.settings["data"] = data, with_absolute_paths(described(data))
     for name, value in trainer.items():
         require(name in parsed.objects.trainer, f"a Trainer has no argument {name}")
-        parsed.objects.trainer[name], parsed.settings["trainer"][name] = value, described(value)
+        parsed.objects.trainer[name] = value
+        parsed.settings["trainer"].pop(name, None)
+        parsed.settings.setdefault(PYTHON_OBJECTS, {})[f"trainer.{name}"] = sketched(value)
 
 
 def _with_trained_model_as_start(experiment: Experiment) -> Experiment:
@@ -113,7 +118,6 @@ def _with_trained_model_as_start(experiment: Experiment) -> Experiment:
     fresh = copy.deepcopy(experiment.model)
     start = StartingPoint(f"this {type(fresh).__name__}", fresh.recognizer)
     del fresh.recognizer
-    settings = experiment.settings | {
-        "init": f"a trained {type(fresh).__name__} ({start.recognizer.provenance.split})"
-    }
+    trained = {"init": {"class": type(fresh).__name__, "checksum": checksum_of(start.recognizer)}}
+    settings = experiment.settings | {PYTHON_OBJECTS: experiment.settings.get(PYTHON_OBJECTS, {}) | trained}
     return replace(experiment, model=fresh, init=start, settings=settings)

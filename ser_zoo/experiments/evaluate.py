@@ -1,35 +1,44 @@
 """Score a trained model, as a run of its own. It needs no Lightning."""
 
+import copy
 import os
+import tempfile
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ser_zoo import devices
 from ser_zoo.data.reader import CorpusReader
 from ser_zoo.data.splits import Split
-from ser_zoo.errors import require
+from ser_zoo.describing import described
+from ser_zoo.errors import UserError, require
 from ser_zoo.experiments import recipes
 from ser_zoo.experiments.corpus_settings import corpus_path, reader_from
-from ser_zoo.experiments.describing import described
 from ser_zoo.experiments.parsing import Layer
 from ser_zoo.experiments.run_inputs import RunInputs
 from ser_zoo.files import optional_path, write_text
 from ser_zoo.inference import registry
+from ser_zoo.inference.predictor import Predictor
 from ser_zoo.progress import notice
+from ser_zoo.recognizer import model_file
+from ser_zoo.recognizer.backend import TorchBackend
 from ser_zoo.reports import report
 from ser_zoo.run_folder.run import Run
+from ser_zoo.run_folder.settings import with_absolute_paths
 from ser_zoo.scoring import evaluation, wording
 from ser_zoo.scoring.conditions import Conditions
 from ser_zoo.scoring.metrics import run_metrics
 from ser_zoo.tables import as_csv
 
+if TYPE_CHECKING:
+    from ser_zoo.models import EmotionModel
+
 PathOrText = str | os.PathLike[str]
 
 
 def evaluate(
-    model: PathOrText | None = None,
+    model: "PathOrText | EmotionModel | Predictor | None" = None,
     data: CorpusReader | str | None = None,
     *,
     settings: Mapping[str, Any] | None = None,
@@ -47,7 +56,8 @@ def evaluate(
     The run's scores are those on clean speech, and `run.metrics["conditions"]` has the others.
 
     Args:
-        model: A pretrained model's name, a model file or a run. By default, the default model.
+        model: A pretrained model's name, a model file, a run, or a trained model object. Without one, the
+            default model is scored.
         data: A corpus such as `Ravdess()`, or its name. Without one, a run is scored on its own test clips.
         settings: Options of a corpus that is given by name, such as {"data.root": "ravdess"}.
         noise: Also score with each recording in this folder mixed in.
@@ -58,16 +68,42 @@ def evaluate(
         device: "cpu", "cuda" and so on. By default, a GPU if there is one.
         out: A new folder for the run. By default, one in runs/.
     """
+    conditions = Conditions(optional_path(noise), _levels(snr), telephone, _levels(gain), enrol)
+    with tempfile.TemporaryDirectory() as folder:
+        name = None
+        if not isinstance(model, str | os.PathLike | None):
+            name = _save(model, stored := Path(folder, "model.safetensors"))
+            model = stored
+        corpus = _corpus(model, data, settings or {})
+        return run_evaluation(model, corpus, data is None, conditions, device, optional_path(out), name)
+
+
+def _save(model: Any, path: Path) -> str:
+    """Returns what a config can call it."""
+    predictor = model.predictor() if hasattr(model, "predictor") else model
+    if not (isinstance(predictor, Predictor) and isinstance(predictor.backend, TorchBackend)):
+        raise UserError("`model` takes a pretrained model's name, a model file, a run or a trained model")
+    recognizer = copy.copy(predictor.backend.recognizer)
+    recognizer.needs_speech = predictor.needs_speech
+    model_file.save(recognizer, path)
+    return f"a {recognizer.family} object with the checksum {model_file.checksum_of(recognizer)[:12]}"
+
+
+def _corpus(
+    model: PathOrText | None, data: CorpusReader | str | None, settings: Mapping[str, Any]
+) -> CorpusReader:
     if isinstance(data, CorpusReader):
         require(not settings, "`settings` cannot change an object; pass them to the corpus's own class")
-        corpus = data
-    else:
-        require(
-            isinstance(data, str | None), "`data` takes a corpus such as ser_zoo.data.EmoDB(), or its name"
-        )
-        corpus = reader_from([corpus_layer(model, data), *recipes.as_layers(described(dict(settings or {})))])
-    conditions = Conditions(optional_path(noise), _levels(snr), telephone, _levels(gain), enrol)
-    return run_evaluation(model, corpus, data is None, conditions, device, optional_path(out))
+        return data
+    require(isinstance(data, str | None), "`data` takes a corpus such as ser_zoo.data.EmoDB(), or its name")
+    return reader_from([corpus_layer(model, data), *recipes.as_layers(described(settings))])
+
+
+def _name_of(model: PathOrText | None) -> str:
+    """The same from any working directory."""
+    if model is None or model in registry.pretrained() or not os.path.exists(model):
+        return str(model or registry.DEFAULT_MODEL)
+    return os.path.abspath(model)
 
 
 def _levels(decibels: Sequence[float] | float) -> tuple[float, ...]:
@@ -89,6 +125,7 @@ def run_evaluation(
     conditions: Conditions,
     device: str = "auto",
     out: Path | None = None,
+    model_name: str | None = None,
 ) -> Run:
     _check_is_new(out)
     chosen, degradations = devices.choose(device), conditions.degradations()
@@ -103,17 +140,10 @@ def run_evaluation(
     notice(f"Device: {devices.title(chosen)}")
     predictions = evaluation.predict(tasks, degradations, conditions.enrol, chosen)
 
-    family, corpus = registry.read_description(tasks[0].model)["family"], described(data)
-    source = (
-        model
-        if model in registry.pretrained()
-        else os.path.abspath(model)
-        if model and os.path.exists(model)
-        else model
-    )
+    family, corpus = registry.read_description(tasks[0].model)["family"], with_absolute_paths(described(data))
     for name in () if on_own_test_clips else recipes.PORTABLE_DATA_OPTIONS:  # they split it, for training
         corpus["init_args"].pop(name, None)
-    settings = {"evaluated": str(source or registry.DEFAULT_MODEL), "data": corpus, **conditions.settings()}
+    settings = {"evaluated": model_name or _name_of(model), "data": corpus, **conditions.settings()}
     splits = {(task.seed, task.fold): Split([], [], task.clips) for task in tasks}
     clips = list({clip.id: clip for task in tasks for clip in task.clips}.values())
     run = Run(out) if out else Run.new(f"evaluate-{family}-{data.name}")

@@ -11,7 +11,8 @@ from ser_zoo.errors import UserError, require
 from ser_zoo.experiments.parsing import Layer
 from ser_zoo.files import bundled
 from ser_zoo.inference import registry
-from ser_zoo.run_folder.settings import flatten
+from ser_zoo.progress import notice
+from ser_zoo.run_folder.settings import PYTHON_OBJECTS, flatten
 
 # All that a recipe's data section says about any corpus, as opposed to its own.
 PORTABLE_DATA_OPTIONS = {"protocol", "folds", "fold", "val_share", "seed", "batch_size"}
@@ -57,6 +58,8 @@ def read_recipe(name: str | Path) -> dict[str, Any]:
     except yaml.YAMLError as error:
         raise UserError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
     require(isinstance(recipe, dict), f"{path} is not a config: it needs sections such as model: and data:")
+    if objects := recipe.pop(PYTHON_OBJECTS, None):
+        notice(f"{path} is of a run with Python objects, which are left out now: {', '.join(objects)}")
     recipe = _without_empty_sections(recipe)
     # --print_config writes these for its own command, and another command may not have them.
     return {key: value for key, value in recipe.items() if key not in DESTINATIONS or value not in (None, 1)}

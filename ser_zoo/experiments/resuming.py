@@ -11,7 +11,7 @@ from ser_zoo.experiments.schema import experiment_parser
 from ser_zoo.experiments.training import Training
 from ser_zoo.models import checkpoints
 from ser_zoo.run_folder.run import Run, as_csv
-from ser_zoo.run_folder.settings import differing, flatten
+from ser_zoo.run_folder.settings import PYTHON_OBJECTS, differing, flatten
 
 CLIP_HEADER = ",".join(CLIP_COLUMNS).encode()
 WORK = ("last.ckpt", "model.safetensors", "metrics.json")
@@ -30,7 +30,8 @@ def _changed(stored: Mapping[str, Any], wanted: Mapping[str, Any]) -> list[str]:
     changed = changes(stored)
     if changed and not flatten(stored).keys() & changed:
         # A config from an earlier release lacks newer settings; read again, it gains their defaults.
-        return changes(parse(experiment_parser(), [stored]).settings)
+        readable = {name: value for name, value in stored.items() if name != PYTHON_OBJECTS}
+        return changes({**stored, **parse(experiment_parser(), [readable]).settings})
     return changed
 
 

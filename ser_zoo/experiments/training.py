@@ -11,7 +11,7 @@ from lightning import seed_everything
 from lightning.pytorch.cli import LightningCLI, instantiate_class
 from lightning.pytorch.loggers import Logger
 
-from ser_zoo.data.leaks import trained_speakers
+from ser_zoo.data.leaks import warn_of_validation
 from ser_zoo.errors import UserError, require
 from ser_zoo.experiments.callbacks import SaveLast
 from ser_zoo.experiments.experiment import Experiment
@@ -29,6 +29,7 @@ class Training:
     def __init__(self, experiment: Experiment) -> None:
         self.experiment = experiment
         self.model = copy.deepcopy(experiment.model)
+        self.model.fixed_seed = experiment.seed
         self.trainer = new_trainer(experiment.trainer)
         self.model.check_trainer(self.trainer)
         require(self.trainer.world_size == 1 or not experiment.grid.candidates, f"a search {ONE_DEVICE}")
@@ -36,11 +37,8 @@ class Training:
     def build(self) -> "Training":
         experiment, data, start = self.experiment, self.experiment.data, self.experiment.init
         experiment.check_init([data.split])
-        if start and trained_speakers(start.recognizer.provenance, data.split.val, data.protocol_used):
-            notice(
-                f"Warning: {start.name} was trained on the validation speakers, so the validation scores "
-                "are too high and the probabilities too sure."
-            )
+        if start:
+            warn_of_validation(start.recognizer.provenance, data, start.name)
         seed_everything(experiment.seed, workers=True, verbose=False)
         supplier = data.supplier(self.model.request.for_training(), self.trainer.strategy.root_device)
         self.model.build(supplier.supply, start.recognizer if start else None)

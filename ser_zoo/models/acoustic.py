@@ -74,4 +74,4 @@ class Acoustic(GradientModel):
             case Svm():
                 self.svm.fit(network.head, *self.table(parts), self.refit_windows)
             case Trees():
-                network.fit(*self.table(parts), self.supply.seed)
+                network.fit(*self.table(parts), self.fit_seed)

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import IO, Any, Self
 
 import torch
-from lightning import Trainer
+from lightning import Callback, LightningModule, Trainer
 from torch import Tensor
 
 from ser_zoo import devices
 from ser_zoo.arguments import RemembersArguments
 from ser_zoo.audio import Framing
+from ser_zoo.describing import described, plain_part
 from ser_zoo.errors import UserError, require
 from ser_zoo.frontends import FrontEnd
 from ser_zoo.handover import Batch, Supplies, Supply
@@ -23,6 +24,15 @@ from ser_zoo.models.scoring import ClipScores, clip_outputs
 from ser_zoo.progress import notice
 from ser_zoo.recognizer import model_file
 from ser_zoo.recognizer.backend import predictor_of
+
+NEEDS_A_CORPUS = "give the Trainer a DataModule from ser_zoo.data, such as EmoDB(), and not a loader"
+
+
+class _PrepareFirst(Callback):
+    """Lightning sets callbacks up before the model, and some of them look at its weights."""
+
+    def setup(self, trainer: Trainer, pl_module: LightningModule, stage: str) -> None:
+        pl_module.setup(stage)
 
 
 class EmotionModel(RemembersArguments, ModelFamily):
@@ -42,26 +52,30 @@ class EmotionModel(RemembersArguments, ModelFamily):
         self.save_hyperparameters(self.all_arguments())
         self.history: list[dict[str, float]] = []
         self.clip_scores = ClipScores()
+        self._prepared_for: Supply | None = None
 
-    def forward(self, clips: Tensor | Batch, lengths: Tensor | None = None) -> Tensor:
+    def forward(
+        self, clips: Tensor | Batch, lengths: Tensor | None = None, sample_rate: int = 16_000
+    ) -> Tensor:
         """Return each clip's probabilities, as [clips, labels]. Any numbers follow as further columns.
 
         Each clip is taken to be speech, and is cut as in training.
 
         Args:
-            clips: Waveforms as [clips, samples], at the rate of the model's `framing`. A Trainer passes
-                their features instead.
+            clips: Waveforms as [clips, samples]. A Trainer passes their features instead.
             lengths: Each waveform's number of samples, if they are padded.
+            sample_rate: The waveforms' rate in Hz. The default is that of a corpus's loaders.
         """
         self._check_built()
         if isinstance(clips, Batch):
             return clip_outputs(self.recognizer, clips)
+        require(isinstance(clips, Tensor), "a model takes waveforms as a tensor, such as batch.waveforms")
         waveforms, was_training = torch.atleast_2d(clips), self.recognizer.training
         ends = [None] * len(waveforms) if lengths is None else lengths.tolist()
         predictor, rows = predictor_of(self.recognizer), []
         try:
             for waveform, end in zip(waveforms, ends, strict=True):
-                result = predictor.predict(waveform[:end], self.framing.sample_rate, needs_speech=False)
+                result = predictor.predict(waveform[:end], sample_rate, needs_speech=False)
                 rows.append([*result.probabilities.values(), *result.values.values()])
         finally:
             self.recognizer.train(was_training)
@@ -81,7 +95,8 @@ class EmotionModel(RemembersArguments, ModelFamily):
     def load_from_checkpoint(  # type: ignore[override]
         cls,
         checkpoint_path: str | os.PathLike[str] | IO[bytes],
-        map_location: str | torch.device | None = None,
+        map_location: Any = None,
+        strict: bool | None = None,
         weights_only: bool | None = True,
         **changes: Any,
     ) -> Self:
@@ -90,24 +105,47 @@ class EmotionModel(RemembersArguments, ModelFamily):
         Args:
             checkpoint_path: The file.
             map_location: The device to put the model on. By default, the CPU.
+            strict: Has no effect: the checkpoint says which weights the model has.
             weights_only: Has no effect: nothing in a checkpoint is ever run or imported.
-            changes: Arguments of the model, in place of the stored ones.
+            changes: Settings for further training, such as `learning_rate`, in place of the stored ones.
         """
         checkpoint = checkpoints.read(checkpoint_path)
         model = cls(**checkpoints.stored_arguments(cls, checkpoint) | changes)
         model._adopt_checkpoint(checkpoint)
-        return model.to(devices.choose(map_location or "cpu")).eval()
+        stored = model.recognizer
+        for name, value in changes.items():
+            is_part = isinstance(value, Framing | FrontEnd) and value not in (
+                stored.framing,
+                *stored.front_ends,
+            )
+            is_shape = name in stored.network.arguments and stored.network.arguments[name] != described(value)
+            require(
+                not (is_part or is_shape),
+                f"`model.{name}` is part of the trained model, and cannot be changed",
+            )
+        device = map_location if isinstance(map_location, str | torch.device) else "cpu"
+        return model.to(devices.choose(device)).eval()
+
+    def current_arguments(self) -> dict[str, Any]:
+        """An attribute such as `learning_rate` may have been set since the model was made."""
+        arguments = self.all_arguments()
+        as_made, now = vars(type(self)(**self.given_arguments())), vars(self)
+        changed = (name for name in arguments.keys() & as_made.keys() if as_made[name] != now[name])
+        return arguments | {name: now[name] for name in changed}
 
     # Setting up
 
     @property
     def _offered(self) -> Supply | None:
         data = self.trainer.datamodule  # type: ignore[attr-defined]
-        require(
-            isinstance(data, Supplies),
-            "a ser-zoo model needs a DataModule from ser_zoo.data, such as EmoDB()",
-        )
+        require(isinstance(data, Supplies), NEEDS_A_CORPUS)
         return data.supply
+
+    def configure_callbacks(self) -> list[Callback]:
+        callbacks = self.trainer.callbacks  # type: ignore[attr-defined]
+        if not any(isinstance(each, _PrepareFirst) for each in callbacks):
+            callbacks.insert(0, _PrepareFirst())  # those that are returned come last
+        return []
 
     def check_trainer(self, trainer: Trainer) -> None:
         if trainer.world_size > 1:
@@ -122,20 +160,27 @@ class EmotionModel(RemembersArguments, ModelFamily):
 
     def setup(self, stage: str) -> None:
         supply = self._offered
-        if supply is None:  # not a fit
-            return
+        if supply is not None and supply is not self._prepared_for:  # there is one only for a fit
+            self.prepare(supply)
+            self._prepared_for = supply
+
+    def prepare(self, supply: Supply) -> None:
+        """All that a first training step needs."""
         self.check_trainer(self.trainer)
         if self._is_built_for(supply):
             self._supply = supply
         else:
             self.build(supply)
+        drawn = int(torch.randint(2**31, ())) if self.fixed_seed is None else self.fixed_seed
+        self.fit_seed = self.trainer.strategy.broadcast(drawn)
+        self.fit_scalers()
         self.train()
 
     def teardown(self, stage: str) -> None:
-        self._supply = None
+        self._supply = self._prepared_for = None
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_supply": None}
+        return super().__getstate__() | {"_supply": None, "_prepared_for": None}
 
     # Fitting
 
@@ -143,10 +188,6 @@ class EmotionModel(RemembersArguments, ModelFamily):
         origin = self.recognizer.provenance
         origin.validation, origin.refitted = {}, False
         self.recognizer.temperature.fill_(1)
-        scalers = zip(self.front_ends, self.recognizer.scalers, strict=True)
-        for index, (front_end, scaler) in enumerate(scalers):
-            if front_end.needs_scaling and not scaler.is_fitted:
-                scaler.fit(batch.inputs[index] for batch in self.supply.examples("train", False).batches())  # type: ignore[operator]
         if not self.needs_epochs:
             self.finish()
             self.train()  # or Lightning would warn of it
@@ -180,6 +221,10 @@ class EmotionModel(RemembersArguments, ModelFamily):
     def predict_step(self, batch: Batch) -> Tensor:
         return self(batch)
 
+    def on_before_batch_transfer(self, batch: Any, dataloader_idx: int) -> Batch:
+        require(isinstance(batch, Batch), NEEDS_A_CORPUS)
+        return batch
+
     def on_validation_epoch_end(self) -> None:
         if not self._was_refitted_on_validation:
             self.validated(self.clip_scores.collect(self.recognizer.targets))
@@ -201,8 +246,8 @@ class EmotionModel(RemembersArguments, ModelFamily):
 
     def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint["recognizer"] = checkpoints.description_of(self.recognizer)
-        checkpoint["hyper_parameters"] = checkpoints.plain_arguments(self.hparams)
-        checkpoint["history"] = self.history
+        checkpoint["hyper_parameters"] = plain_part(self.hparams)
+        checkpoint["history"], checkpoint["seed"] = self.history, self.fit_seed
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         checkpoint |= checkpoints.upgraded(checkpoint, "the checkpoint")
@@ -211,7 +256,7 @@ class EmotionModel(RemembersArguments, ModelFamily):
             return
         checkpoints.check_resumable(checkpoint, self.recognizer, "the checkpoint")
         checkpoint["state_dict"] = checkpoint.get("latest_weights", checkpoint["state_dict"])
-        self.history = checkpoint["history"]
+        self.history, self.fit_seed = checkpoint["history"], checkpoint.get("seed", self.fit_seed)
 
     def _adopt_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         recognizer = checkpoints.recognizer_in(checkpoint)

@@ -2,9 +2,8 @@
 
 import json
 import os
-from collections.abc import Mapping
-from contextlib import suppress
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
+from inspect import Parameter
 from pathlib import Path
 from typing import IO, Any
 
@@ -12,7 +11,6 @@ import torch
 
 from ser_zoo.arguments import parameters_of
 from ser_zoo.errors import UserError, require
-from ser_zoo.frontends import FrontEnd
 from ser_zoo.inference import registry
 from ser_zoo.progress import notice
 from ser_zoo.recognizer import model_file
@@ -48,54 +46,37 @@ def description_of(recognizer: Recognizer) -> str:
     return json.dumps(model_file.describe(recognizer))
 
 
-def plain_arguments(arguments: Mapping[str, Any]) -> dict[str, Any]:
-    """One that has no plain form is left out, and must be given again to `load_from_checkpoint`."""
-    plain = {}
-    for name, value in arguments.items():
-        with suppress(TypeError):
-            plain[name] = _plain(value)
-    return plain
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, FrontEnd):
-        return {"name": type(value).__name__, "arguments": _plain(_fields(value))}
-    if is_dataclass(value):
-        return _plain(_fields(value))
-    if isinstance(value, dict):
-        return {_plain(key): _plain(item) for key, item in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(map(_plain, value))
-    if isinstance(value, os.PathLike):
-        return os.fspath(value)
-    if value is None or type(value) in (bool, int, float, str):
-        return value
-    if hasattr(value, "item") and getattr(value, "ndim", None) == 0:  # a NumPy number
-        return value.item()
-    raise TypeError(value)
-
-
-def _fields(value: Any) -> dict[str, Any]:
-    return {field.name: getattr(value, field.name) for field in fields(value)}
-
-
 def stored_arguments(kind: type, checkpoint: Checkpoint) -> dict[str, Any]:
-    """The arguments of a model class. A front end's name is looked up, as in a model file."""
-    arguments, parameters = {}, parameters_of(kind)
-    for name, value in checkpoint.get("hyper_parameters", {}).items():
-        if name not in parameters:
-            continue
-        declared = (parameters[name].annotation, type(parameters[name].default))
-        settings = next((each for each in declared if isinstance(each, type) and is_dataclass(each)), None)
-        if isinstance(value, dict):
-            value = model_file.build_part(value)
-        arguments[name] = settings(**value) if settings and isinstance(value, dict) else value
-    return arguments
+    """The arguments of a model class, from the plain form that a config has them in too."""
+    parameters = parameters_of(kind)
+    stored = checkpoint.get("hyper_parameters", {})
+    return {name: _restored(stored[name], parameters[name]) for name in stored.keys() & parameters.keys()}
+
+
+def _restored(value: Any, parameter: Parameter) -> Any:
+    declared = (parameter.annotation, type(parameter.default))
+    if isinstance(value, list) and isinstance(parameter.default, tuple):
+        return tuple(value)
+    if isinstance(value, dict) and "class_path" in value:
+        return model_file.build_part(_as_part(value))
+    settings = next((each for each in declared if isinstance(each, type) and is_dataclass(each)), None)
+    return settings(**value) if settings and isinstance(value, dict) else value
+
+
+def _as_part(value: Any) -> Any:
+    """A front end's name is looked up, as in a model file. Its module is never imported."""
+    if not isinstance(value, dict) or "class_path" not in value:
+        return value
+    arguments = {name: _as_part(item) for name, item in value["init_args"].items()}
+    return {"name": value["class_path"].rpartition(".")[2], "arguments": arguments}
+
+
+def recognizer_weights(state: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    return {name.removeprefix(PREFIX): tensor for name, tensor in state.items() if name.startswith(PREFIX)}
 
 
 def recognizer_in(checkpoint: Checkpoint) -> Recognizer:
-    weights = checkpoint["state_dict"]
-    tensors = {name.removeprefix(PREFIX): weights[name] for name in weights if name.startswith(PREFIX)}
+    tensors = recognizer_weights(checkpoint["state_dict"])
     recognizer = model_file.assemble(json.loads(checkpoint["recognizer"]), tensors, "the checkpoint")
     if not recognizer.provenance.validation:
         notice("This fit has not finished: these are its latest weights, before calibration and any SVM.")

@@ -72,10 +72,10 @@ class Encoder(GradientModel):
             return Mlp(classes, self.vector_size(), [self.hidden], self.dropout, self.dropout)
         return Linear(classes)
 
-    def start_from(self, source: Recognizer) -> None:
-        super().start_from(source)
+    def hand_over(self, source: Recognizer, new: Recognizer) -> None:
+        super().hand_over(source, new)
         if isinstance(source.network, Linear):
-            weights, ours = source.network.weights, self.recognizer.targets
+            weights, ours = source.network.weights, new.targets
             self.prior = torch.zeros(len(weights), ours.outputs)
             for own, same in ours.shared_outputs(source.targets).items():
                 self.prior[:, own] = weights[:, same]

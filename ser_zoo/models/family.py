@@ -40,6 +40,8 @@ class ModelFamily(LightningModule):
         self.smote = False
         self.epoch_windows = 0
         self.needs_epochs = False
+        self.fixed_seed: int | None = None  # without one, each fit draws its seed from torch's generator
+        self.fit_seed = 0  # of the batches' order, dropout and the like
         self._supply: Supply | None = None
 
     # What a family defines
@@ -112,7 +114,7 @@ class ModelFamily(LightningModule):
     @property
     def request(self) -> Request:
         built = (self.recognizer.targets, self.recognizer.provenance) if self.is_built else ()
-        training = tuple(self.augmentations), self.smote, self.epoch_windows, self.needs_epochs
+        training = tuple(self.augmentations), self.smote, self.epoch_windows, self.needs_epochs, self.fit_seed
         return Request(self.framing, self.front_ends, *training, *built)
 
     @property
@@ -133,14 +135,23 @@ class ModelFamily(LightningModule):
             provenance.add_licence(front_end.licence)
         is_speech = supply.is_speech(bool(source and source.needs_speech))
         parts = self.family, self.framing, self.front_ends, network, targets, provenance
-        self.adopt(Recognizer(*parts, needs_speech=is_speech))
-        model_file.check_storable(self.recognizer)
+        recognizer = Recognizer(*parts, needs_speech=is_speech)
+        model_file.check_storable(recognizer)
         if source:
-            self.start_from(copy.deepcopy(source).cpu())
+            self.hand_over(copy.deepcopy(source).cpu(), recognizer)
+        self.adopt(recognizer)
 
-    def start_from(self, source: Recognizer) -> None:
-        """Take a trained model's scalers and weights."""
-        transfer(source, self.recognizer, self.build_network(self.recognizer.targets.outputs + 1))
+    def hand_over(self, source: Recognizer, new: Recognizer) -> None:
+        """Give the new recognizer a trained one's scalers and weights."""
+        transfer(source, new, self.build_network(new.targets.outputs + 1))
+
+    def fit_scalers(self) -> None:
+        """Those that came with a trained model stay as they are."""
+        for index, (front_end, scaler) in enumerate(
+            zip(self.front_ends, self.recognizer.scalers, strict=True)
+        ):
+            if front_end.needs_scaling and not scaler.is_fitted:
+                scaler.fit(batch.inputs[index] for batch in self.supply.examples("train", False).batches())  # type: ignore[operator]
 
     def adopt(self, recognizer: Recognizer) -> None:
         self.recognizer = recognizer

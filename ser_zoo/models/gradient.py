@@ -8,14 +8,19 @@ from typing import Any
 import numpy as np
 import torch
 from lightning import Callback, LightningModule
-from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
+from lightning.pytorch.callbacks import (
+    EarlyStopping,
+    ModelCheckpoint,
+    StochasticWeightAveraging,
+    WeightAveraging,
+)
 from torch import Tensor
 from torchmetrics import MeanMetric
 
 from ser_zoo.audio import Framing
 from ser_zoo.errors import require
 from ser_zoo.frontends import FrontEnd
-from ser_zoo.handover import Batch
+from ser_zoo.handover import Batch, Supply
 from ser_zoo.models import checkpoints
 from ser_zoo.models.base import EmotionModel
 from ser_zoo.recognizer.targets import Criterion
@@ -40,6 +45,7 @@ class GradientModel(EmotionModel):
     """
 
     learns_numbers_and_masks = True
+    class_weights: Tensor | None
 
     def __init__(
         self,
@@ -69,7 +75,7 @@ class GradientModel(EmotionModel):
         self.make_optimizers: Callable[[LightningModule], Any] | None = None  # in place of AdamW
         self.finishes_checkpoints = True  # false where they serve only to resume, and must be quick
         self.train_loss = MeanMetric(nan_strategy="disable")  # a check would wait for the GPU at each step
-        self.class_weights: Tensor | None = None
+        self.register_buffer("class_weights", None, persistent=False)
         self.best: dict[str, Any] = {}
         self._settles_at = 0.0
         self._step_loss: Callable[..., Tensor] | None = None
@@ -110,30 +116,41 @@ class GradientModel(EmotionModel):
         return not (self.trainer.gradient_clip_val and "mixed" in self.trainer.precision)
 
     def configure_callbacks(self) -> list[Callback]:
+        callbacks = super().configure_callbacks()
         if not (self.patience and self.needs_epochs) or self.trainer.state.fn != "fit":
-            return []
+            return callbacks
         # A model's callbacks replace the Trainer's of the same class, so those are handed back.
         theirs = [each for each in self.trainer.early_stopping_callbacks if each.monitor != BEST_EPOCH]
+        every = self.trainer.check_val_every_n_epoch
         ours = EarlyStopping(
-            BEST_EPOCH, 0, self.patience, mode="max", strict=False, check_on_train_epoch_end=True
+            BEST_EPOCH,
+            patience=math.ceil(self.patience / (every or 1)),
+            mode="max",
+            strict=False,
+            check_on_train_epoch_end=every == 1,  # or else after each validation
         )
-        return [*(each for each in theirs if type(each) is EarlyStopping), ours]
+        return [*callbacks, *(each for each in theirs if type(each) is EarlyStopping), ours]
 
-    def setup(self, stage: str) -> None:
-        super().setup(stage)
-        if stage == "fit":
-            self.history, self.best, self._finished_best, self._settles_at = [], {}, {}, 0.0
+    def prepare(self, supply: Supply) -> None:
+        super().prepare(supply)
+        self.history, self.best, self._finished_best, self._settles_at = [], {}, {}, 0.0
+        if self.balance_classes and self.needs_epochs:
+            counts = supply.training_classes().bincount(minlength=len(self.labels))
+            self.class_weights = counts.sum() / len(counts) / counts.clamp(min=1)
 
     def on_fit_start(self) -> None:
         super().on_fit_start()
         self._step_loss = torch.compile(self.loss) if self.compiled else None
-        if self.balance_classes and self.needs_epochs:
-            counts = self.supply.training_classes().bincount(minlength=len(self.labels))
-            self.class_weights = (counts.sum() / len(counts) / counts.clamp(min=1)).to(self.device)
+
+    @property
+    def _averages_weights(self) -> bool:
+        """Such a callback decides the final weights, in place of the best epoch."""
+        kinds = (WeightAveraging, StochasticWeightAveraging)
+        return any(isinstance(each, kinds) for each in self.trainer.callbacks)  # type: ignore[attr-defined]
 
     def on_train_epoch_start(self) -> None:
         # A seed per epoch makes a resumed run equal to one that was never stopped.
-        seed = np.random.default_rng([self.supply.seed, self.current_epoch]).integers(2**62)
+        seed = np.random.default_rng([self.fit_seed, self.current_epoch]).integers(2**62)
         torch.manual_seed(seed + self.global_rank)
         self._latest = {}
 
@@ -158,17 +175,20 @@ class GradientModel(EmotionModel):
         self.log(BEST_EPOCH, float(self.best["epoch"]), sync_dist=True)
 
     def on_train_epoch_end(self) -> None:
-        if self.needs_epochs:
-            loss = float(self.train_loss.compute())
+        if not self.needs_epochs:
+            return
+        row: dict[str, float] = {"epoch": self.current_epoch + 1}
+        if self.train_loss.update_called:  # a fit may resume after an epoch's last step
+            row["train_loss"] = float(self.train_loss.compute())
             self.train_loss.reset()
-            self.log("train_loss", loss, sync_dist=True)
-            self.history.append({"epoch": self.current_epoch + 1, "train_loss": loss, **self._latest})
+            self.log("train_loss", row["train_loss"], sync_dist=True)
+        self.history.append(row | self._latest)
 
     def on_fit_end(self) -> None:
         super().on_fit_end()
         if not self.needs_epochs:
             return
-        if self.best:
+        if self.best and not self._averages_weights:
             self.recognizer.network.load_state_dict(self.best["weights"])
         self.to(self.trainer.strategy.root_device)  # Lightning has already moved it to the CPU
         self.finish()
@@ -183,20 +203,25 @@ class GradientModel(EmotionModel):
         if is_training and self.finishes_checkpoints and self.trainer.is_global_zero:
             if can_resume:
                 checkpoint["latest_weights"] = checkpoint["state_dict"]
-            checkpoint |= self._as_if_it_ended_now()
+            checkpoint |= self._as_if_it_ended_now(checkpoint["state_dict"])
 
-    def _as_if_it_ended_now(self) -> dict[str, Any]:
+    def _as_if_it_ended_now(self, state: dict[str, Tensor]) -> dict[str, Any]:
         """With the best epoch so far, unless a ModelCheckpoint picks epochs by a rule of its own."""
-        if not self.best or any(map(_picks_epochs, self.trainer.checkpoint_callbacks)):
-            return self._finished_entries(self.recognizer.network.state_dict())
-        self._finished_best = self._finished_best or self._finished_entries(self.best["weights"])
+        if (
+            not self.best
+            or self._averages_weights
+            or any(map(_picks_epochs, self.trainer.checkpoint_callbacks))
+        ):
+            return self._finished_entries(state)
+        best = {f"recognizer.network.{name}": tensor for name, tensor in self.best["weights"].items()}
+        self._finished_best = self._finished_best or self._finished_entries(state | best)
         return self._finished_best
 
-    def _finished_entries(self, weights: dict[str, Tensor]) -> dict[str, Any]:
+    def _finished_entries(self, state: dict[str, Tensor]) -> dict[str, Any]:
         """Finish a copy, so that training goes on undisturbed."""
         training, self.recognizer = self.recognizer, copy.deepcopy(self.recognizer)
         try:
-            self.recognizer.network.load_state_dict(weights)
+            self.recognizer.load_state_dict(checkpoints.recognizer_weights(state))
             self.finish()
             return {
                 "recognizer": checkpoints.description_of(self.recognizer),
@@ -208,13 +233,10 @@ class GradientModel(EmotionModel):
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         super().on_load_checkpoint(checkpoint)
         self.best = checkpoint["best"]
-        # EarlyStopping would notice only after one more epoch.
-        if (
-            self.trainer.state.fn == "fit"
-            and self.best
-            and 0 < self.patience <= len(self.history) - self.best["epoch"]
-        ):
-            self.trainer.should_stop = True
+        if self.trainer.state.fn == "fit" and self.best and self.patience:
+            validated = max((row["epoch"] for row in self.history if "val_loss" in row), default=0)
+            # EarlyStopping would notice only after one more epoch.
+            self.trainer.should_stop = validated - self.best["epoch"] >= self.patience
 
 
 def _picks_epochs(callback: Callback) -> bool:

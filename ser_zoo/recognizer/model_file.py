@@ -148,8 +148,16 @@ def _checksum(description: dict[str, Any], tensors: dict[str, Tensor]) -> str:
     return digest.hexdigest()
 
 
+def _tensors(recognizer: Recognizer) -> dict[str, Tensor]:
+    return {name: tensor.cpu().contiguous() for name, tensor in recognizer.state_dict().items()}
+
+
+def checksum_of(recognizer: Recognizer) -> str:
+    return _checksum(describe(recognizer), _tensors(recognizer))
+
+
 def save(recognizer: Recognizer, path: Path) -> None:
-    tensors = {name: tensor.cpu().contiguous() for name, tensor in recognizer.state_dict().items()}
+    tensors = _tensors(recognizer)
     description = describe(recognizer)
     description["checksum"] = _checksum(description, tensors)
     write_bytes(path, safetensors.torch.save(tensors, {METADATA_KEY: json.dumps(description)}))

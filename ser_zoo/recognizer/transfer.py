@@ -23,8 +23,8 @@ def transfer(source: Recognizer, target: Recognizer, one_output_more: Network) -
     for part in ARCHITECTURE:
         require(
             _for_any_labels(theirs[part]) == _for_any_labels(ours[part]),
-            f"`init`: that model differs from this config in its {part.replace('_', ' ')}.\n"
-            "Name no recipe, to take the model's own, or give the one that it was trained with.",
+            f"the trained model to start from differs from these settings in its {part.replace('_', ' ')}.\n"
+            "Use the settings that it was trained with. With `init` and no recipe, you get those.",
         )
     target.scalers.load_state_dict(source.scalers.state_dict())
     trained, wider = source.network.state_dict(), one_output_more.state_dict()

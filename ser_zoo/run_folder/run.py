@@ -134,6 +134,7 @@ class Run:
     @cached_property
     def metrics(self) -> dict[str, Any]:
         """The scores, as in metrics.json: "uar", "accuracy", "macro_f1" and more, as fractions."""
+        require(self.is_finished, f"{self.folder} has not finished; repeat it to continue it")
         try:
             metrics = json.loads(self.metrics_file.read_bytes())
             newer = metrics["format"] > FORMAT

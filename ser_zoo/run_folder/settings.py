@@ -4,6 +4,8 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+PYTHON_OBJECTS = "python_objects"  # a section that tells runs apart, but cannot be read back
+
 
 def with_absolute_paths(settings: Any) -> Any:
     if isinstance(settings, list):

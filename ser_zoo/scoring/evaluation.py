@@ -2,7 +2,7 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -50,6 +50,7 @@ class Task:
     speakers_left_out: list[str] = field(default_factory=list)
     labels_left_out: list[str] = field(default_factory=list)
     clips_left_out: int = 0
+    lacking: Mapping[str, set[str]] = field(default_factory=dict)  # the labels that each source is spared
 
 
 def on_corpus(model: Path, data: CorpusReader, seed: int = 0, fold: int = 0) -> Task:
@@ -93,7 +94,8 @@ def on_test_folds(run: Run, data: CorpusReader) -> list[Task]:
             replace(present[r["audio_digest"]], id=r["id"], speaker=r["speaker"], label=r["label"])
             for r in rows
         ]
-        tasks.append(Task(part.model, clips, seed=seed, fold=fold))
+        lacking = data.with_settings(run_seed=seed, fold=fold).lacking_labels()
+        tasks.append(Task(part.model, clips, seed=seed, fold=fold, lacking=lacking))
     return tasks
 
 
@@ -179,10 +181,10 @@ def _enrolled(recognizer: Recognizer, enrolling: list[Clip]) -> Recognizer:
     )
 
 
-def _among(labels: list[str], result: Prediction | None) -> list[float]:
+def _among(labels: list[str], result: Prediction | None, lacking: Collection[str]) -> list[float]:
     if result is None:
         return [0.0] * len(labels)
-    shared = np.array([result.probabilities[label] for label in labels]) + 1e-30
+    shared = np.array([0 if label in lacking else result.probabilities[label] + 1e-30 for label in labels])
     return (shared / shared.sum()).tolist()
 
 
@@ -208,7 +210,8 @@ def predict(
             found |= zip(under, zip(*degraded, strict=True), strict=True)
         labels = task.labels or recognizer.labels
         for name, results in found.items():
-            chances = [_among(labels, result) for result in results]
+            lacking = (task.lacking.get(clip.source, ()) for clip in clips)
+            chances = list(map(partial(_among, labels), results, lacking))
             values = {
                 number: [result.values[number] if result else np.nan for result in results]
                 for number in recognizer.targets.number_names
