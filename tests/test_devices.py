@@ -19,6 +19,7 @@ def outcomes(few_voices, tmp_path_factory):
 
 
 @pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.slow
 def test_fit_evaluate_and_predict_keep_to_the_device(outcomes, family):
     assert not outcomes[family], outcomes[family]
 

@@ -1,7 +1,5 @@
-import os
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import librosa
 import numpy as np
@@ -58,10 +56,8 @@ def assert_matches_librosa(magnitude, kernel=31, margin=1.0):
 
 
 @pytest.fixture
-def speech():
-    if "SER_ZOO_DATA" not in os.environ:
-        pytest.skip("needs real speech: set SER_ZOO_DATA to a folder that holds emodb/wav")
-    _, samples = scipy.io.wavfile.read(Path(os.environ["SER_ZOO_DATA"], "emodb", "wav", "03a01Fa.wav"))
+def speech(real_data):
+    _, samples = scipy.io.wavfile.read(real_data / "emodb/wav/03a01Fa.wav")
     return samples
 
 

@@ -19,9 +19,10 @@ PARTS = {
     "room": RANDOM.normal(0, 3e-4, 20_000),
     "click": RANDOM.normal(0, 0.9, 200),
 }
+SLOW_RUNS = [pytest.param(name, marks=pytest.mark.slow) for name in ("encoder_run", "untrimmed")]
 
 
-@pytest.fixture(scope="module", params=["fitted", "encoder_run", "untrimmed"])
+@pytest.fixture(scope="module", params=["fitted", *SLOW_RUNS])
 def exported(request, cli, tiny, tmp_path_factory):
     folder = tmp_path_factory.mktemp("export")
     if request.param == "untrimmed":
