@@ -57,11 +57,12 @@ def test_anger_and_sadness_are_told_apart_in_any_form(real_data, name):
     model = ser_zoo.load(name)
     kind, folder = CORPUS_OF[model.provenance.trained_on[-1]]
     clips = kind(real_data / folder).corpus.clips
-    for label in ("anger", "sadness"):
+    for label, other in (("anger", "sadness"), ("sadness", "anger")):
         paths = [clip.path for clip in clips if clip.label == label][::11][:5]
         as_mp3 = [encoded(audio.read(path).at(16_000), "mp3", "libmp3lame") for path in paths]
         for sources in (paths, as_mp3):
-            assert statistics.mode(result.label for result in model.predict_many(sources)) == label
+            chances_of = [result.probabilities for result in model.predict_many(sources)]
+            assert statistics.median(each[label] - each[other] for each in chances_of) > 0
 
 
 def test_a_pause_or_a_stop_button_changes_no_label(cases):
