@@ -36,6 +36,7 @@ ENCODER_RECIPES = {
     "whisper-small-untrimmed": "whisper-small, untrimmed",
     "whisper-large": "whisper-large",
     "whisper-both": "whisper-both",
+    "w2v-bert": "w2v-bert",
 }
 TREE_VARIANTS = {
     "full": "soft-tree",

@@ -1,4 +1,4 @@
-"""The default model beside two stock encoders, on the same clips and cores."""
+"""Our encoders beside stock ones, on the same clips and cores."""
 
 import time
 
@@ -8,7 +8,7 @@ import transformers
 import ser_zoo
 from ser_zoo import audio
 from ser_zoo.data import CremaD, EmoDB
-from ser_zoo.frontends.encoder import REVISIONS
+from ser_zoo.frontends.encoder import REVISIONS, SpeechEncoder
 from ser_zoo.frontends.words import ALIGNER
 
 STOCK_WHISPER_CLIPS = 4  # it pads every clip to 30 s, so each costs the same
@@ -49,3 +49,26 @@ def measure() -> list[dict]:
         ours
         | {"peer": f"stock whisper-small encoder, scaled from {len(mels)} clips", "peer_seconds": seconds},
     ]
+
+
+@torch.inference_mode()
+def w2v_bert() -> list[dict]:
+    """Both go from decoded audio through the same twelve layers, one clip at a time."""
+    ours = SpeechEncoder(name := "facebook/w2v-bert-2.0", first_layer=5, last_layer=12)
+    stock = transformers.AutoModel.from_pretrained(name, revision=ours.revision, num_hidden_layers=12)
+    extractor = transformers.AutoFeatureExtractor.from_pretrained(name, revision=ours.revision)
+
+    def through_ours(clips) -> None:
+        for clip in clips:
+            ours.extract(clip, audio.Framing())
+
+    def through_stock(clips) -> None:
+        for clip in clips:
+            stock(**extractor(clip, sampling_rate=16_000, return_tensors="pt"))
+
+    waveforms = [audio.read(clip.path).at(16_000) for clip in EmoDB().corpus.clips[::22]]
+    row = {
+        "work": f"w2v-BERT, {len(waveforms)} EMO-DB clips",
+        "seconds": seconds_for(through_ours, waveforms),
+    }
+    return [row | {"peer": "transformers, in float32", "peer_seconds": seconds_for(through_stock, waveforms)}]

@@ -82,6 +82,7 @@ ANCHOR_FOLDS = {
 }
 for corpus, anchor_folds in ANCHOR_FOLDS.items():
     STUDIES[f"{corpus}-whisper-small"] = f"--config whisper-small {anchor_folds}"
+    STUDIES[f"{corpus}-w2v-bert"] = f"--config w2v-bert {anchor_folds}"
     if corpus in ("emodb", "cremad"):
         trained_head = "--model.head mlp --grid null"
         STUDIES[f"{corpus}-whisper-small-mlp"] = f"--config whisper-small {anchor_folds} {trained_head}"

@@ -13,6 +13,7 @@ from signal import signal as set_handler
 
 import numpy as np
 import pandas as pd
+import torch
 
 COMMAND = [sys.executable, "-m", "ser_zoo"]
 WHISPER_TINY = "openai/whisper-tiny", "169d4a4341b33bc18d8881c4b69c2e104e1cc0af"
@@ -110,3 +111,8 @@ def encoded(samples, container, codec, rate=16_000, channels=1):
         frame.sample_rate, frame.pts = rate, 0
         output.mux([*stream.encode(frame), *stream.encode(None)])
     return file.getvalue()
+
+
+def pooled(layers):
+    normalised = [torch.nn.functional.layer_norm(layer[0], layer.shape[2:]) for layer in layers]
+    return torch.cat([part for x in normalised for part in (x.mean(0), x.std(0, correction=0))]).numpy()

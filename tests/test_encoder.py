@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from helpers import WHISPER_TINY, chances, metrics, new_process, serving, table
+from helpers import WHISPER_TINY, chances, metrics, new_process, pooled, serving, table
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.linear_model import RidgeClassifier
@@ -23,11 +23,6 @@ from ser_zoo.recognizer import model_file
 
 VOICE = synthetic_voice(0, "anger", 0).astype(np.float32)
 COMMIT = "a" * 40
-
-
-def pooled(layers):
-    normalised = [torch.nn.functional.layer_norm(layer[0], layer.shape[2:]) for layer in layers]
-    return torch.cat([part for x in normalised for part in (x.mean(0), x.std(0, correction=0))]).numpy()
 
 
 @pytest.mark.parametrize("threads", [1, 2])

@@ -11,24 +11,26 @@ from ser_zoo.devices import CPU, exact_inference
 from ser_zoo.errors import require
 from ser_zoo.frontends.base import FrozenNetwork
 from ser_zoo.networks.encoder import PooledEncoder
+from ser_zoo.networks.products import fastest_dtype
 from ser_zoo.networks.whisper import MAX_SECONDS, SAMPLE_RATE
 from ser_zoo.parallel import once
 
 REVISIONS = {
     "openai/whisper-small": "973afd24965f72e36ca33b3055d56a652f456b4d",
     "openai/whisper-large-v3-turbo": "41f01f3fe87f28c78e2fbf8b568835947dd65ed9",
+    "facebook/w2v-bert-2.0": "da985ba0987f70aaeb84a80f2851cfac8c697a7b",
 }
-LEAST_SAMPLES = 800  # two frames of either kind of encoder
+LEAST_SAMPLES = 800  # two frames of any kind of encoder
 
 
 @once
 def _encoder(front_end: "SpeechEncoder", device: torch.device) -> PooledEncoder:
-    return PooledEncoder(**asdict(front_end)).to(device)
+    return PooledEncoder(**asdict(front_end), dtype=fastest_dtype(device)).to(device)
 
 
 @dataclass(frozen=True)
 class SpeechEncoder(FrozenNetwork):
-    """The mean and SD over time of some layers of Whisper, wav2vec2, HuBERT or WavLM.
+    """The mean and SD over time of some layers of Whisper, w2v-BERT, wav2vec2, HuBERT or WavLM.
 
     Args:
         repository: The model's name on the Hugging Face hub.

@@ -23,7 +23,7 @@ RIDGE_BLOCK = 1024  # windows; smaller products would wait for memory
 
 
 class Encoder(GradientModel):
-    """Whisper, wav2vec2, HuBERT or WavLM, frozen, under a ridge classifier or a small trained head.
+    """A frozen speech encoder, such as Whisper or w2v-BERT, under a ridge classifier or a small trained head.
 
     Args:
         framing: How recordings are cut into windows.

@@ -10,6 +10,7 @@ from torch.nn.functional import layer_norm
 
 from ser_zoo import hub
 from ser_zoo.errors import require
+from ser_zoo.networks.conformer import ConformerEncoder
 from ser_zoo.networks.pretrained import transformers_model
 from ser_zoo.networks.whisper import WhisperEncoder
 
@@ -40,15 +41,22 @@ class PooledEncoder(nn.Module):
     """The mean and SD over time of each layer-normalised output, from `first_layer` to `last_layer`."""
 
     def __init__(
-        self, repository: str, revision: str, first_layer: int, last_layer: int, neurons: bool
+        self,
+        repository: str,
+        revision: str,
+        first_layer: int,
+        last_layer: int,
+        neurons: bool,
+        dtype: torch.dtype = torch.float32,
     ) -> None:
+        """`dtype` is that of w2v-BERT's matrix products."""
         super().__init__()
         config = hub.settings(repository, revision)
         kind = config.get("model_type")
         depth = config.get("encoder_layers") or config.get("num_hidden_layers")
         require(
-            kind in ("whisper", *WAV2VEC2_STYLE),
-            f"{repository} is a {kind} model; the encoder must be Whisper, wav2vec2, HuBERT or WavLM",
+            kind in ("whisper", "wav2vec2-bert", *WAV2VEC2_STYLE),
+            f"{repository} is a {kind} model, and not Whisper, w2v-BERT, wav2vec2, HuBERT or WavLM",
         )
         require(
             last_layer <= (depth or 0), f"last_layer is {last_layer}, but {repository} has {depth} layers"
@@ -56,11 +64,13 @@ class PooledEncoder(nn.Module):
         require(kind == "whisper" or not neurons, "neurons are read from Whisper models only")
         self.neurons = neurons
         self.skipped = first_layer - 1
-        self.trunk = (
-            WhisperEncoder(config, hub.weights_file(repository, revision), last_layer)
-            if kind == "whisper"
-            else Wav2Vec2Encoder(repository, revision, last_layer)
-        )
+        self.trunk: WhisperEncoder | ConformerEncoder | Wav2Vec2Encoder
+        if kind == "whisper":
+            self.trunk = WhisperEncoder(config, hub.weights_file(repository, revision), last_layer)
+        elif kind == "wav2vec2-bert":
+            self.trunk = ConformerEncoder(config, hub.weights_file(repository, revision), last_layer, dtype)
+        else:
+            self.trunk = Wav2Vec2Encoder(repository, revision, last_layer)
 
     def forward(self, *waveforms: Tensor) -> Tensor:
         layers = islice(self.trunk(waveforms), self.skipped, None)

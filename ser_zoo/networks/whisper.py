@@ -10,13 +10,15 @@ from safetensors import safe_open
 from torch import Tensor, nn
 from torch.nn.functional import pad, scaled_dot_product_attention
 
+from ser_zoo.networks.products import FrozenLinear
+
 SAMPLE_RATE = 16_000
 MAX_SECONDS = 30  # the length of the position table
 FRAME, HOP = 400, 160
 
 
 # torch's own convolution and GELU keep a kernel for every length that they meet: 100 MB in an hour of speech.
-def _convolved(signal: Tensor, weight: Tensor, stride: int) -> Tensor:
+def convolved(signal: Tensor, weight: Tensor, stride: int) -> Tensor:
     """From [channels, samples] to [filters, frames]."""
     return weight.flatten(1) @ signal.unfold(1, weight.shape[2], stride).transpose(0, 1).flatten(1).T
 
@@ -38,25 +40,16 @@ class PowerSpectrum(nn.Module):
         self.register_buffer("basis", basis.float()[:, None], persistent=False)
 
     def forward(self, padded: Tensor) -> Tensor:
-        real, imaginary = _convolved(padded[None], self.basis, self.hop).square().chunk(2)
+        real, imaginary = convolved(padded[None], self.basis, self.hop).square().chunk(2)
         return real + imaginary
-
-
-class _Linear(nn.Linear):
-    def forward(self, frames: Tensor) -> Tensor:
-        if frames.is_cpu and not torch.compiler.is_exporting() and torch.get_num_threads() == 1:
-            # On AMD cores NumPy's BLAS is 40% faster than torch's. With more threads the two pools fight.
-            product = torch.from_numpy(frames.numpy() @ self.weight.numpy().T)
-            return product if self.bias is None else product.add_(self.bias)
-        return super().forward(frames)
 
 
 class _Attention(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
-        self.q_proj, self.v_proj, self.out_proj = (_Linear(width, width) for _ in range(3))
-        self.k_proj = _Linear(width, width, bias=False)
+        self.q_proj, self.v_proj, self.out_proj = (FrozenLinear(width, width) for _ in range(3))
+        self.k_proj = FrozenLinear(width, width, bias=False)
 
     def forward(self, frames: Tensor, lengths: list[int]) -> Tensor:
         projected = (
@@ -75,7 +68,7 @@ class _Layer(nn.Module):
         super().__init__()
         self.self_attn = _Attention(width, heads)
         self.self_attn_layer_norm, self.final_layer_norm = nn.LayerNorm(width), nn.LayerNorm(width)
-        self.fc1, self.fc2 = _Linear(width, neurons), _Linear(neurons, width)
+        self.fc1, self.fc2 = FrozenLinear(width, neurons), FrozenLinear(neurons, width)
 
     def forward(self, frames: Tensor, lengths: list[int]) -> tuple[Tensor, Tensor]:
         frames = frames + self.self_attn(self.self_attn_layer_norm(frames), lengths)
@@ -119,7 +112,7 @@ class WhisperEncoder(nn.Module):
         bands = self.log_mel(waveform)
         for layer in (self.conv1, self.conv2):
             assert layer.bias is not None
-            bands = _gelu(_convolved(pad(bands, (1, 1)), layer.weight, layer.stride[0]) + layer.bias[:, None])
+            bands = _gelu(convolved(pad(bands, (1, 1)), layer.weight, layer.stride[0]) + layer.bias[:, None])
         return bands.T + self.positions[: bands.shape[1]]
 
     def forward(self, waveforms: Sequence[Tensor]) -> Iterator[Iterable[tuple[Tensor, ...]]]:

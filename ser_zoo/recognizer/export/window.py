@@ -12,6 +12,7 @@ from ser_zoo.audio import Framing
 from ser_zoo.errors import require
 from ser_zoo.frontends import LogMel, SpeechEncoder
 from ser_zoo.frontends.encoder import LEAST_SAMPLES
+from ser_zoo.networks.conformer import ConformerEncoder
 from ser_zoo.networks.whisper import PowerSpectrum
 from ser_zoo.recognizer.recognizer import Recognizer
 
@@ -50,6 +51,10 @@ class _Window(nn.Module):
 
 def window_graph(recognizer: Recognizer) -> Any:
     module = _Window(recognizer).eval()
+    require(
+        not any(isinstance(part, ConformerEncoder) for part in module.modules()),
+        "a model on w2v-BERT cannot be exported; one on Whisper can",
+    )
     example = torch.randn(max(recognizer.framing.samples, 2 * LEAST_SAMPLES))
     size = sum(tensor.nbytes for tensor in module.state_dict().values())
     require(

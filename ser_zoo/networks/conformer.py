@@ -1,0 +1,170 @@
+"""The lower layers of w2v-BERT 2.0, a conformer."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import safe_open
+from torch import Tensor, nn
+from torch.nn.functional import glu, pad, scaled_dot_product_attention, silu
+
+from ser_zoo.errors import require
+from ser_zoo.networks.products import FrozenLinear, set_product_dtype
+from ser_zoo.networks.whisper import FRAME, HOP, SAMPLE_RATE, convolved
+
+MELS, FFT = 80, 512
+PRE_EMPHASIS = 0.97
+LEAST_ENERGY = torch.finfo(torch.float32).eps
+
+
+class _FilterBank(nn.Module):
+    """Kaldi's log-Mel energies, standardised over the clip. Two frames make one step."""
+
+    basis: Tensor
+    filters: Tensor
+
+    def __init__(self) -> None:
+        from torchaudio.compliance.kaldi import get_mel_banks
+
+        super().__init__()
+        # Removing a frame's offset, emphasising its high notes, windowing it and its DFT are one matrix.
+        same = torch.eye(FRAME, dtype=torch.float64)
+        emphasised = (same - PRE_EMPHASIS * torch.cat([same[:1], same[:-1]])) @ (same - 1 / FRAME)
+        window = torch.hann_window(FRAME, periodic=False, dtype=torch.float64) ** 0.85
+        spectrum = torch.fft.rfft(2**15 * window[:, None] * emphasised, FFT, dim=0)[: FFT // 2]
+        self.register_buffer("basis", torch.cat([spectrum.real, spectrum.imag]).float()[:, None])
+        self.register_buffer("filters", get_mel_banks(MELS, FFT, SAMPLE_RATE, 20, 0, 100, -500, 1)[0])
+
+    def forward(self, waveform: Tensor) -> Tensor:
+        real, imaginary = convolved(waveform[None], self.basis, HOP).square().chunk(2)
+        bands = (self.filters @ (real + imaginary)).clamp(min=LEAST_ENERGY).log().T
+        centred = bands - bands.mean(0)
+        bands = centred / (centred.square().sum(0) / (bands.shape[0] - 1) + 1e-7).sqrt()
+        return torch.cat([bands[:-1:2], bands[1::2]], 1)
+
+
+class _FeedForward(nn.Module):
+    def __init__(self, width: int, neurons: int) -> None:
+        super().__init__()
+        self.intermediate_dense, self.output_dense = (
+            FrozenLinear(width, neurons),
+            FrozenLinear(neurons, width),
+        )
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return self.output_dense(silu(self.intermediate_dense(frames), inplace=True))
+
+
+class _Attention(nn.Module):
+    """Each query also scores how far away each key is, up to a limit on either side."""
+
+    def __init__(self, width: int, heads: int, left: int, right: int) -> None:
+        super().__init__()
+        self.heads, self.left, self.right = heads, left, right
+        self.linear_q, self.linear_k, self.linear_v, self.linear_out = (
+            FrozenLinear(width, width) for _ in range(4)
+        )
+        self.distance_embedding = nn.Embedding(left + right + 1, width // heads)
+
+    def forward(self, frames: Tensor, lengths: list[int]) -> Tensor:
+        projected = (
+            projection(frames).unflatten(1, (self.heads, -1)).transpose(0, 1).split(lengths, 1)
+            for projection in (self.linear_q, self.linear_k, self.linear_v)
+        )
+        attended = torch.cat([self._within_a_clip(*clip) for clip in zip(*projected, strict=True)], 1)
+        return self.linear_out(attended.transpose(0, 1).flatten(1))
+
+    def _within_a_clip(self, queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+        places = torch.arange(queries.shape[1], device=queries.device)
+        distances = (places - places[:, None]).clamp(-self.left, self.right) + self.left
+        table = self.distance_embedding.weight * queries.shape[2] ** -0.5
+        bias = (queries @ table.T.to(queries.dtype)).gather(2, distances.expand(self.heads, -1, -1))
+        return scaled_dot_product_attention(queries[None], keys[None], values[None], bias[None])[0]
+
+
+class _Convolution(nn.Module):
+    def __init__(self, width: int, reach: int) -> None:
+        super().__init__()
+        self.layer_norm, self.depthwise_layer_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.pointwise_conv1 = FrozenLinear(width, 2 * width, bias=False)
+        self.pointwise_conv2 = FrozenLinear(width, width, bias=False)
+        self.depthwise_conv = nn.Conv1d(width, width, reach, groups=width, bias=False)
+
+    def forward(self, frames: Tensor, lengths: list[int]) -> Tensor:
+        gated = glu(self.pointwise_conv1(self.layer_norm(frames))).float()
+        mixed = torch.cat([self._over_the_past(clip) for clip in gated.split(lengths)])
+        return self.pointwise_conv2(silu(self.depthwise_layer_norm(mixed), inplace=True))
+
+    def _over_the_past(self, frames: Tensor) -> Tensor:
+        """torch's own convolution would keep a kernel for every length that it meets."""
+        taps = self.depthwise_conv.weight[:, 0].T.contiguous()
+        padded, count = pad(frames, (0, 0, len(taps) - 1, 0)), frames.shape[0]
+        mixed = frames * taps[-1]
+        for shift, tap in enumerate(taps[:-1]):
+            mixed.addcmul_(padded[shift : shift + count], tap)
+        return mixed
+
+
+class _Layer(nn.Module):
+    def __init__(self, config: dict[str, Any]) -> None:
+        super().__init__()
+        width, reach = (
+            config["hidden_size"],
+            [config[f"{side}_max_position_embeddings"] for side in ("left", "right")],
+        )
+        self.ffn1, self.ffn2 = (_FeedForward(width, config["intermediate_size"]) for _ in range(2))
+        self.self_attn = _Attention(width, config["num_attention_heads"], *reach)
+        self.conv_module = _Convolution(width, config["conv_depthwise_kernel_size"])
+        self.ffn1_layer_norm, self.ffn2_layer_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.self_attn_layer_norm, self.final_layer_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+
+    def forward(self, frames: Tensor, lengths: list[int]) -> Tensor:
+        frames = frames.add(self.ffn1(self.ffn1_layer_norm(frames)), alpha=0.5)
+        frames = frames + self.self_attn(self.self_attn_layer_norm(frames), lengths)
+        frames = frames + self.conv_module(frames, lengths)
+        return self.final_layer_norm(frames.add(self.ffn2(self.ffn2_layer_norm(frames)), alpha=0.5))
+
+
+class ConformerEncoder(nn.Module):
+    """Its parts have the names that they have in the hub's weight file."""
+
+    def __init__(self, config: dict[str, Any], weights: Path, depth: int, dtype: torch.dtype) -> None:
+        super().__init__()
+        require(
+            (config["position_embeddings_type"], config["hidden_act"]) == ("relative_key", "swish"),
+            "this conformer's position embeddings or activations differ from those of w2v-BERT 2.0",
+        )
+        with torch.device("meta"):
+            self.layer_norm = nn.LayerNorm(2 * MELS)
+            self.projection = nn.Linear(2 * MELS, config["hidden_size"])
+            self.layers = nn.ModuleList(_Layer(config) for _ in range(depth))
+        with safe_open(weights, "pt") as file:
+            # Models that were fine-tuned from it keep it under this name.
+            outer = "wav2vec2_bert." * ("wav2vec2_bert.feature_projection.projection.bias" in file.keys())  # noqa: SIM118
+            parts = {
+                "feature_projection.layer_norm": self.layer_norm,
+                "feature_projection.projection": self.projection,
+            }
+            for name, part in (
+                parts | {f"encoder.layers.{at}": layer for at, layer in enumerate(self.layers)}
+            ).items():
+                tensors = {
+                    own: file.get_tensor(f"{outer}{name}.{own}").float().view(empty.shape)
+                    for own, empty in part.state_dict().items()
+                }
+                part.load_state_dict(tensors, assign=True)
+                set_product_dtype(part.requires_grad_(False), dtype)  # now, so that less is held at once
+        self.filter_bank = _FilterBank()
+        self.eval()
+
+    def forward(self, waveforms: Sequence[Tensor]) -> Iterator[Iterable[tuple[Tensor, ...]]]:
+        """Per layer and clip, the output as [frames, values]. Clips share the matrix products."""
+        steps = list(map(self.filter_bank, waveforms))
+        frames, lengths = (
+            self.projection(self.layer_norm(torch.cat(steps))),
+            [clip.shape[0] for clip in steps],
+        )
+        for layer in self.layers:
+            frames = layer(frames, lengths)
+            yield zip(frames.split(lengths))

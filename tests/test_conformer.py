@@ -1,0 +1,91 @@
+import json
+
+import numpy as np
+import pytest
+import torch
+import transformers
+from helpers import pooled, table
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import ser_zoo
+from ser_zoo.audio import Framing
+from ser_zoo.data.corpora.synthetic import synthetic_voice
+from ser_zoo.frontends import SpeechEncoder
+from ser_zoo.networks.encoder import PooledEncoder
+
+VOICE = np.tile(synthetic_voice(0, "anger", 0), 3).astype(np.float32)
+COMMIT = "b" * 40
+SIZES = dict(hidden_size=32, num_hidden_layers=4, num_attention_heads=2, intermediate_size=64)
+
+
+@pytest.fixture(scope="module")
+def reference(tmp_path_factory):
+    """A small w2v-BERT, which the hub's client finds alone, under a head, and with another activation."""
+    hub = tmp_path_factory.mktemp("hub")
+    torch.manual_seed(0)
+    headed = transformers.Wav2Vec2BertForSequenceClassification(transformers.Wav2Vec2BertConfig(**SIZES))
+    for name, weights in headed.named_parameters():
+        torch.nn.init.normal_(weights, mean=float(name.endswith("norm.weight")), std=0.2)
+    for name, model in (("headed", headed), ("bare", headed.wav2vec2_bert), ("relu", headed.wav2vec2_bert)):
+        model.save_pretrained(folder := hub / f"models--tests--{name}/snapshots/{COMMIT}")
+    config = folder / "config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | {"hidden_act": "relu"}))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(hub))
+        patch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+        yield headed.wav2vec2_bert.eval()
+
+
+@settings(max_examples=10)
+@given(st.lists(st.integers(2_000, len(VOICE)), min_size=1, max_size=3), st.sampled_from(["bare", "headed"]))
+def test_each_clip_of_a_batch_equals_transformers(reference, lengths, name):
+    ours, extractor = (
+        PooledEncoder(f"tests/{name}", COMMIT, 2, 3, False),
+        transformers.SeamlessM4TFeatureExtractor(),
+    )
+    assert len(ours.trunk.layers) == 3
+    with torch.no_grad():
+        for length, row in zip(lengths, ours(*(torch.tensor(VOICE[:n]) for n in lengths)), strict=True):
+            inputs = extractor(
+                VOICE[:length], sampling_rate=16_000, pad_to_multiple_of=None, return_tensors="pt"
+            )
+            layers = reference(inputs.input_features, output_hidden_states=True).hidden_states
+            np.testing.assert_allclose(row, pooled(layers[2:4]), atol=2e-3)
+
+
+@pytest.mark.parametrize(
+    ("instructions", "dtype"),
+    [("avx2", torch.float32), ("avx512_bf16", torch.bfloat16), ("amx_bf16", torch.bfloat16)],
+)
+def test_bfloat16_is_used_where_the_cpu_has_it_and_changes_little(
+    reference, monkeypatch, instructions, dtype
+):
+    monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {instructions: True})
+    front_end = SpeechEncoder("tests/bare", COMMIT, 1, 2)
+    front_end.release()
+    assert front_end.encoder().trunk.layers[1].ffn2.output_dense.weight.dtype == dtype
+    features = front_end([VOICE, VOICE[:5], np.zeros(16_000, np.float32)], Framing())
+    front_end.release()
+    with torch.no_grad():
+        exact = PooledEncoder("tests/bare", COMMIT, 1, 2, False)(torch.tensor(VOICE))[0]
+    np.testing.assert_allclose(features[0], exact, atol=0.03)
+    assert np.isfinite(features).all()
+
+
+def test_another_design_is_refused(reference):
+    with pytest.raises(ser_zoo.UserError, match="differ from those of w2v-BERT"):
+        SpeechEncoder("tests/relu", COMMIT, 1, 2).encoder()
+
+
+def test_the_recipe_fits_predicts_and_refuses_export(reference, cli, refused, voices, tmp_path):
+    encoder = dict(repository="tests/bare", revision=COMMIT, first_layer=1, last_layer=2)
+    options = [f"--model.encoder.{name}={value}" for name, value in encoder.items()]
+    cli(
+        "fit", "--config", "w2v-bert", *options, "--data", "Folders", "--data.root", voices, "--out", tmp_path
+    )
+    scored = table(tmp_path / "predictions.csv")
+    again = ser_zoo.load(tmp_path).predict_many([voices / path for path in scored.id], needs_speech=False)
+    assert [each.probabilities["anger"] for each in again] == pytest.approx(scored.p_anger.tolist(), abs=0.02)
+    assert scored.p_anger[scored.label == "anger"].mean() > scored.p_anger[scored.label != "anger"].mean()
+    assert "w2v-BERT cannot be exported" in refused("export", tmp_path, "--out", tmp_path / "model.onnx")
