@@ -273,7 +273,9 @@ def tables() -> dict[str, str]:
         hybrid_pairs=paired("cremad-speaker"),
         cnn=as_markdown(cnn),
         dde=as_markdown(dde),
-        full_dde=as_markdown([{"Corpus": "EMO-DB"} | scores("emodb-dde", DDE_PAPER["emodb"])]),
+        full_dde=as_markdown(
+            [{"Corpus": ANCHORS[name][0]} | scores(f"{name}-dde", paper) for name, paper in DDE_PAPER.items()]
+        ),
         dde_pairs=paired("emodb-dde-frozen", "ravdess-dde-frozen", against="gated"),
         vgg=as_markdown(vgg),
         vgg_pairs=paired("emodb-vgg-speaker", "ravdess-vgg-speaker"),

@@ -15,6 +15,10 @@ for corpus in ("EmoDB", "Ravdess", "Casia"):
 
 SHORT_SCHEDULE = "--model.cosine_schedule true --model.patience 0 --trainer.max_epochs 5"
 STUDIES["emodb-dde"] = f"--config dde {SHORT_SCHEDULE} --trainer.precision bf16-mixed"
+STUDIES["ravdess-dde"] = (
+    "--config dde-ravdess --model.cosine_schedule true --model.patience 0 --trainer.precision bf16-mixed "
+    "--trainer.max_epochs 3 --data.protocol speaker-kfold"
+)
 
 ABLATIONS = {
     "gated": "",
