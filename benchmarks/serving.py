@@ -58,8 +58,8 @@ def files() -> list[dict]:
         return [row | {"peer_seconds": seconds_for(lambda: model.predict_many(paths))}]
 
 
-async def speak(port: int, samples: np.ndarray, wait: float) -> list[float]:
-    """In real time. For each final segment, how long after the end of its speech it came."""
+async def speak(port: int, samples: np.ndarray, wait: float) -> tuple[list[float], int]:
+    """In real time. For each final segment, how long after its speech it came; and the estimates' count."""
     await asyncio.sleep(wait)
     async with connect(f"ws://127.0.0.1:{port}/stream", proxy=None) as stream:
         started, size = time.perf_counter(), round(CHUNK_SECONDS * RATE)
@@ -70,11 +70,12 @@ async def speak(port: int, samples: np.ndarray, wait: float) -> list[float]:
                 await stream.send(samples[stop - size : stop].tobytes())
             await stream.send("end")
 
-        sending, delays = asyncio.create_task(send()), []
+        sending, delays, estimates = asyncio.create_task(send()), [], 0
         async for message in stream:
             if (segment := json.loads(message))["final"] and not sending.done():
                 delays.append(time.perf_counter() - started - segment["end"])
-        return delays
+            estimates += not segment["final"]
+        return delays, estimates
 
 
 def streams() -> list[dict]:
@@ -84,17 +85,20 @@ def streams() -> list[dict]:
         sentences = [np.pad(audio.read(clip.path).at(RATE), (0, pause)) for clip in clips[number::STREAMS]]
         talks.append((30_000 * np.resize(np.concatenate(sentences), STREAM_SECONDS * RATE)).astype("<i2"))
 
-    async def all_at_once(port: int) -> list[list[float]]:
+    async def all_at_once(port: int) -> list[tuple[list[float], int]]:
         return await asyncio.gather(*(speak(port, talk, n / STREAMS) for n, talk in enumerate(talks)))
 
     with server() as port:
         post_all(port, [clips[0].path])
-        delays = np.concatenate(asyncio.run(all_at_once(port)))
+        each_delays, estimates = zip(*asyncio.run(all_at_once(port)), strict=True)
+    delays, model = np.concatenate(each_delays), ser_zoo.load()
+    possible = sum(not segment.final for talk in talks for segment in model.stream().feed(talk))
     return [
         {
             "streams": STREAMS,
             "segments": len(delays),
             "median": np.median(delays),
             "p95": np.quantile(delays, 0.95),
+            "estimates": sum(estimates) / possible,
         }
     ]

@@ -67,6 +67,7 @@ def tables() -> dict[str, str]:
                 {"Streams": streams["streams"], "Final segments": streams["segments"]}
                 | {"Median delay": f"{float(streams['median']):.2f} s"}
                 | {"95th percentile": f"{float(streams['p95']):.2f} s"}
+                | {"Running estimates sent": f"{float(streams['estimates']):.0%}"}
             ]
         ),
         "default": as_markdown(default),

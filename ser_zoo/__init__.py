@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ser_zoo.run_folder.run import Run
     from ser_zoo.scoring.compare import Comparison, compare
 
-__version__ = "0.6.0"
+__version__ = "0.7.0"
 __all__ = [
     "AudioError",
     "Comparison",

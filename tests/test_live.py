@@ -74,6 +74,25 @@ def test_unbroken_real_speech_is_cut_where_the_file_is(model, real_data):
     assert [each.end for each in finals] == pytest.approx([each.end for each in timeline], abs=0.05)
 
 
+@pytest.mark.parametrize("kind", ["calls", "meetings"])
+def test_real_recordings_give_segments_in_order_and_calls_give_the_files(model, real_data, kind):
+    for path in audio.audio_files(real_data / "everyday" / kind):
+        recording = audio.read(path)
+        stream = model.stream(recording.sample_rate)
+        finals = stream.feed(recording.samples, estimates=False) + stream.close()
+        times = [time for segment in finals for time in (segment.start, segment.end)]
+        assert times and times == sorted(times)
+        if kind == "calls":
+            expected = [time for each in model.timeline(recording) for time in (each.start, each.end)]
+            assert times == pytest.approx(expected, abs=0.1)
+
+
+def test_leaving_out_the_estimates_changes_no_final_segment(model):
+    stream = model.stream()
+    found = stream.feed(TALK, estimates=False) + stream.close()
+    assert found == [segment for segment, _ in followed(model, TALK) if segment.final]
+
+
 def test_mistakes_are_named(model):
     for chunk, cause in [
         (np.zeros((2, 99)), "mono"),

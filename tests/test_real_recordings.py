@@ -226,9 +226,16 @@ def test_segments_ascend_and_lie_within_any_recording(sentences, parts):
 @given(st.integers(1, 40_000), st.floats(0.01, 3))
 def test_our_file_of_the_detector_gives_what_its_makers_file_gives(length, gain):
     sound = np.resize(gain * synthetic_voice(0, "anger", 0), length).astype("f4")
-    ours = silero.chances_of_speech(sound)
+    ours = silero.Detector().hear(sound)
     with mock.patch.object(silero, "_session", original_detector):
-        np.testing.assert_allclose(ours, silero.chances_of_speech(sound), atol=1e-4)
+        np.testing.assert_allclose(ours, silero.Detector().hear(sound), atol=1e-4)
+
+
+@given(st.lists(st.integers(0, 60), max_size=5).map(sorted))
+def test_the_detector_hears_pieces_as_it_hears_the_whole(cuts):
+    sound, detector = np.resize(synthetic_voice(0, "anger", 0), 32_000).astype("f4"), silero.Detector()
+    pieces = [detector.hear(piece) for piece in np.split(sound, [cut * silero.FRAME for cut in cuts])]
+    np.testing.assert_allclose(np.concatenate(pieces), silero.Detector().hear(sound), atol=1e-4)
 
 
 @cache

@@ -189,6 +189,16 @@ def test_work_past_the_limit_is_refused_and_a_vanished_clients_stops(model, monk
         eventually(lambda: not client.busy()["files"])
 
 
+def test_a_busy_server_leaves_out_estimates_and_no_final_segment(model, monkeypatch):
+    monkeypatch.setattr("ser_zoo.server.streams.BUSY_SECONDS", 0)
+    in_python = model.stream()
+    expected = [of_update(each) for each in in_python.feed(SAMPLES) + in_python.close() if each.final]
+    with serving(model) as client, client.stream(), client.stream() as stream:
+        stream.send(SAMPLES)
+        stream.send("end")
+        assert list(map(json.loads, stream)) == expected != []
+
+
 def test_a_stream_gets_what_python_gets(model):
     in_python = model.stream(17_000)
     expected = list(map(of_update, in_python.feed(SAMPLES) + in_python.close()))

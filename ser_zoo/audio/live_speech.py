@@ -8,12 +8,19 @@ import soxr
 from ser_zoo.audio.chunks import Span, Waveform, runs
 from ser_zoo.audio.edges import BAND_STARTS, BLOCK, BREATH
 from ser_zoo.audio.silero import FRAME, SAMPLE_RATE
-from ser_zoo.audio.speech import LONGEST_SECONDS, PAUSE_SECONDS, Stretch, analyse, blocks, stretches_of
+from ser_zoo.audio.speech import (
+    LONGEST_SECONDS,
+    PASSAGE,
+    PAUSE_SECONDS,
+    Analysis,
+    Stretch,
+    blocks,
+    stretches_of,
+)
 
 # In blocks:
 PAUSE = blocks(PAUSE_SECONDS)
 WAIT = PAUSE + 11  # speech that starts at the very end of a pause takes a moment to be recognised
-HEARD, WARMING_UP = blocks(4), blocks(1)  # the detector gets the latest audio, and is unsure of its start
 CUT_IS_SETTLED = blocks(1.25 * LONGEST_SECONDS)  # what follows cannot move the cut in so long a run
 PER_FRAME = FRAME // BLOCK
 
@@ -23,7 +30,8 @@ class Track:
 
     def __init__(self, given_rate: int, rate: int) -> None:
         self.rate, self.first, self.held = rate, 0, np.zeros(0, np.float32)
-        self._resampler = None if rate == given_rate else soxr.ResampleStream(given_rate, rate, 1)
+        self.is_resampled = rate != given_rate
+        self._resampler = soxr.ResampleStream(given_rate, rate, 1) if self.is_resampled else None
 
     @property
     def end(self) -> int:
@@ -49,14 +57,17 @@ class LiveSpeech:
         self.track, self.background = track, blocks(background_seconds)
         self.origin = 0  # the sample at which the blocks below start
         self.voiced, self.powers = np.zeros(0, bool), np.zeros((0, len(BAND_STARTS)), np.float32)
+        self.passage_start, self.analysis = 0, Analysis()
         self.settled: int | None = None  # where the last final stretch's voiced run ends
+        self.spoken = 0  # where that stretch's speech ends
         self.goes_on = False  # whether that stretch was cut off a longer run
         self.next_look = WAIT
-        self.has_begun = False
+        # In a file, blocks count from the first sound. Resampling leaves no digital silence before it.
+        self.has_begun = track.is_resampled
 
     def found(self, end: int, is_last: bool) -> Iterator[tuple[Stretch, bool]]:
         """From the samples up to `end`: each stretch, in samples, and whether it is final."""
-        if not self.has_begun:  # blocks count from the first sound, as in a file
+        if not self.has_begun:
             sounding = np.flatnonzero(self.track.excerpt(self.origin, end))
             self.has_begun = bool(len(sounding))
             self.origin = self.origin + int(sounding[0]) if self.has_begun else max(self.origin, end)
@@ -66,7 +77,7 @@ class LiveSpeech:
             yield from self._look(end, is_last=True)
 
     def _look(self, moment: int, is_last: bool) -> Iterator[tuple[Stretch, bool]]:
-        self._listen(moment)
+        self._listen(moment, is_last)
         now = len(self.voiced)
         self.next_look = now + WAIT
         while ahead := self._runs_ahead():
@@ -75,6 +86,7 @@ class LiveSpeech:
             if later or is_last or now - run[1] >= WAIT:
                 yield from ((self._in_samples(stretch, moment), True) for stretch in stretches)
                 self.settled, self.goes_on = run[1], False
+                self.spoken = stretches[-1].speech[1] if stretches else self.spoken
             elif len(stretches) > 1 and stretches[-1].speech[1] - stretches[0].speech[0] >= CUT_IS_SETTLED:
                 yield self._in_samples(stretches[0], moment), True
                 self.settled, self.goes_on = stretches[0].speech[1], True
@@ -86,22 +98,25 @@ class LiveSpeech:
         self.next_look += self.next_look % PER_FRAME
         self._forget(ahead[0][0] if ahead else now)
 
-    def _listen(self, moment: int) -> None:
-        start = max(0, (moment - self.origin) // BLOCK - HEARD) // PER_FRAME * PER_FRAME
-        voiced, powers = analyse(self.track.excerpt(self.origin + start * BLOCK, moment))
-        doubtful = WARMING_UP if start else 0
-        self.voiced = np.concatenate([self.voiced[: start + doubtful], voiced[doubtful:]])
-        self.powers = np.concatenate([self.powers[:start], powers])
+    def _listen(self, moment: int, is_last: bool) -> None:
+        """In the same passages as a file."""
+        for first in range(self.origin + self.passage_start * BLOCK, moment, PASSAGE):
+            passage, start = self.track.excerpt(first, min(moment, first + PASSAGE)), self.passage_start
+            voiced, powers = self.analysis.of(passage, is_whole=is_last or len(passage) == PASSAGE)
+            self.voiced = np.concatenate([self.voiced[:start], voiced])
+            self.powers = np.concatenate([self.powers[:start], powers])
+            if len(passage) == PASSAGE:
+                self.passage_start, self.analysis = len(self.voiced), Analysis()
 
     def _runs_ahead(self) -> list[Span]:
-        first = max(0, self.settled or 0)
+        first = max(0, self.spoken, self.settled or 0)
         ahead = [(first + start, first + stop) for start, stop in runs(self.voiced[first:], PAUSE)]
         if self.goes_on and ahead:
             ahead[0] = (first, ahead[0][1])
         return ahead
 
     def _stretches(self, run: Span, limit: int) -> list[Stretch]:
-        border = 0 if self.settled is None else max(0, (self.settled + run[0]) // 2)
+        border = 0 if self.settled is None else max(0, self.spoken, (self.settled + run[0]) // 2)
         return list(stretches_of(run, (border, limit), self.powers, self.background, self.goes_on))
 
     def _in_samples(self, stretch: Stretch, moment: int) -> Stretch:
@@ -111,10 +126,11 @@ class LiveSpeech:
         return Stretch(*map(samples, stretch))
 
     def _forget(self, unsettled: int) -> None:
-        needed = min(unsettled, len(self.voiced) - HEARD) - self.background - BREATH
+        needed = min(unsettled, self.passage_start) - self.background - BREATH
         count = max(0, needed) // PER_FRAME * PER_FRAME
         self.voiced, self.powers = self.voiced[count:], self.powers[count:]
         self.origin, self.next_look = self.origin + count * BLOCK, self.next_look - count
+        self.passage_start, self.spoken = self.passage_start - count, self.spoken - count
         if self.settled is not None:
             self.settled -= count
 

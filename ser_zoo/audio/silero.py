@@ -24,13 +24,24 @@ def _session() -> Any:
     return session_of(Path(__file__).with_name("silero.onnx").read_bytes())
 
 
-def chances_of_speech(sound: Waveform) -> NDArray[np.float32]:
-    """One for each frame."""
-    padded = np.pad(sound.astype(np.float32, copy=False), (CONTEXT, -len(sound) % FRAME))
-    frames = sliding_window_view(padded, CONTEXT + FRAME)[::FRAME]
-    state, chances = {name: np.zeros(STATE, np.float32) for name in "hc"}, []
-    for start in range(0, len(frames), FRAMES_AT_ONCE):
-        inputs = state | {"input": frames[start : start + FRAMES_AT_ONCE].copy()}
-        found, state["h"], state["c"] = _session().run(["speech_probs", "hn", "cn"], inputs)
-        chances.append(found.ravel())
-    return np.concatenate(chances)
+class Detector:
+    """It remembers what it has heard, so a sound can be given to it in pieces of whole frames."""
+
+    def __init__(self) -> None:
+        self._state = {name: np.zeros(STATE, np.float32) for name in "hc"}
+        self._context = np.zeros(CONTEXT, np.float32)
+
+    def hear(self, sound: Waveform) -> NDArray[np.float32]:
+        """The chance of speech in each frame."""
+        if not len(sound):
+            return np.zeros(0, np.float32)
+        filling = np.zeros(-len(sound) % FRAME, np.float32)
+        padded = np.concatenate([self._context, sound, filling], dtype=np.float32)
+        frames, chances = sliding_window_view(padded, CONTEXT + FRAME)[::FRAME], []
+        for start in range(0, len(frames), FRAMES_AT_ONCE):
+            inputs = self._state | {"input": frames[start : start + FRAMES_AT_ONCE].copy()}
+            found, hidden, cell = _session().run(["speech_probs", "hn", "cn"], inputs)
+            self._state = {"h": hidden, "c": cell}
+            chances.append(found.ravel())
+        self._context = padded[-CONTEXT:].copy()
+        return np.concatenate(chances)

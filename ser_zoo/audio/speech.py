@@ -12,7 +12,7 @@ from ser_zoo.audio.chunks import Span, Waveform, in_multiples, runs
 from ser_zoo.audio.edges import BLOCK, Powers
 from ser_zoo.audio.silence import Sounding
 from ser_zoo.audio.silero import FRAME, SAMPLE_RATE
-from ser_zoo.audio.voicing import voiced_frames
+from ser_zoo.audio.voicing import Voicing
 from ser_zoo.parallel import on_all_cores
 
 PASSAGE = 1024 * FRAME  # the detector starts afresh on each
@@ -33,7 +33,11 @@ def find_speech(chunks: Iterable[Waveform], background_seconds: float) -> list[S
         for chunk in in_multiples(sound, PASSAGE)
         for start in range(0, len(chunk), PASSAGE)
     )
-    if not (analysed := on_all_cores(analyse, passages, "Finding speech", unit="passage")):
+    if not (
+        analysed := on_all_cores(
+            lambda passage: Analysis().of(passage), passages, "Finding speech", unit="passage"
+        )
+    ):
         return []
     flags, powers = map(np.concatenate, zip(*analysed, strict=True))
 
@@ -44,12 +48,21 @@ def find_speech(chunks: Iterable[Waveform], background_seconds: float) -> list[S
     return [Stretch(*map(samples, stretch)) for stretch in found]
 
 
-def analyse(passage: Waveform) -> tuple[NDArray[np.bool_], Powers]:
-    """For each block: whether it is voiced, and its powers."""
-    powers = edges.band_powers(passage)
-    if not passage.any():
-        return np.zeros(len(powers), bool), powers
-    return np.repeat(voiced_frames(passage), FRAME // BLOCK)[: len(powers)], powers
+class Analysis:
+    """One passage, which in a stream is analysed each time that it has grown."""
+
+    def __init__(self) -> None:
+        self._voicing, self._powers = Voicing(), np.zeros((0, len(edges.BAND_STARTS)), np.float32)
+
+    def of(self, passage: Waveform, is_whole: bool = True) -> tuple[NDArray[np.bool_], Powers]:
+        """For each block: whether it is voiced, and its powers."""
+        known = self._powers[:-1]
+        powers = self._powers = np.concatenate([known, edges.band_powers(passage[len(known) * BLOCK :])])
+        if not passage.any():
+            return np.zeros(len(powers), bool), powers
+        return np.repeat(self._voicing.voiced_frames(passage, is_whole), FRAME // BLOCK)[
+            : len(powers)
+        ], powers
 
 
 def _stretches(voiced: list[Span], powers: Powers, background: int) -> Iterator[Stretch]:

@@ -34,21 +34,22 @@ class Stream:
         self._opening = self._odd_byte = b""
         self._is_closed = False
 
-    def feed(self, chunk: Any) -> list[Segment]:
+    def feed(self, chunk: Any, estimates: bool = True) -> list[Segment]:
         """Take the next samples, and return the segments that they bring up to date, if any.
 
         Args:
             chunk: Any number of samples: an array, or bytes of 16-bit little-endian integers.
+            estimates: False leaves out the running estimates, which saves work and changes no final segment.
         """
         require(not self._is_closed, "this stream is closed; start another with `model.stream()`")
         samples = self._decoded(chunk) if isinstance(chunk, Bytes) else _mono(chunk)
         seconds = (samples[start : start + self._rate] for start in range(0, len(samples), self._rate))
-        return [segment for second in seconds for segment in self._take(second, is_last=False)]
+        return [segment for second in seconds for segment in self._take(second, estimates)]
 
     def close(self) -> list[Segment]:
         """End the stream, and return the final segments of any speech that was still going on."""
         was_open, self._is_closed = not self._is_closed, True
-        return list(self._take(np.zeros(0, np.float32), is_last=True)) if was_open else []
+        return list(self._take(np.zeros(0, np.float32), False, is_last=True)) if was_open else []
 
     def _decoded(self, chunk: Bytes) -> Waveform:
         content = self._odd_byte + bytes(chunk)
@@ -60,13 +61,14 @@ class Stream:
         self._odd_byte = content[len(content) // 2 * 2 :]
         return unit_floats(np.frombuffer(content, "<i2", len(content) // 2))
 
-    def _take(self, samples: Waveform, is_last: bool) -> Iterator[Segment]:
+    def _take(self, samples: Waveform, estimates: bool, is_last: bool = False) -> Iterator[Segment]:
         for track in self._tracks.values():
             track.add(samples, is_last)
         end = min(track.end * SAMPLE_RATE // track.rate for track in self._tracks.values())
         spare = 0 if is_last else round(SPARE_SECONDS * SAMPLE_RATE) + 1
         for stretch, is_final in self._speech.found(max(0, end - spare), is_last):
-            yield replace(self._labelled(stretch), final=is_final)
+            if is_final or estimates:
+                yield replace(self._labelled(stretch), final=is_final)
         for track in self._tracks.values():
             track.forget_before(round(self._speech.needed_from * track.rate))
 

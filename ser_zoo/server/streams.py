@@ -1,6 +1,7 @@
 """WebSocket /stream."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -10,6 +11,7 @@ from starlette import status
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from ser_zoo.errors import UserError, require
+from ser_zoo.inference.live import Stream
 from ser_zoo.inference.predictor import Predictor
 from ser_zoo.inference.records import of_update
 from ser_zoo.inference.results import Segment
@@ -17,6 +19,7 @@ from ser_zoo.parallel import cores
 from ser_zoo.server import Limits, Refusal
 
 TURN_BYTES = 32_000  # a large message is worked through in turns, between those of the other streams
+BUSY_SECONDS = 0.02  # a turn that has waited longer leaves out its running estimate
 
 
 class Streams:
@@ -60,7 +63,13 @@ class Streams:
                     message["text"] == "end", 'send samples as binary messages, and then the text "end"'
                 )
             for start in range(0, len(samples), TURN_BYTES):
-                await self._send(socket, partial(stream.feed, samples[start : start + TURN_BYTES]))
+                turn = partial(self._fed, stream, samples[start : start + TURN_BYTES], time.monotonic())
+                await self._send(socket, turn)
+
+    def _fed(self, stream: Stream, samples: bytes, queued_at: float) -> list[Segment]:
+        """Final segments must not wait behind other streams' estimates, which are soon replaced anyway."""
+        is_busy = self.open > 1 and time.monotonic() - queued_at > BUSY_SECONDS
+        return stream.feed(samples, estimates=not is_busy)
 
     async def _send(self, socket: WebSocket, updates: Callable[[], list[Segment]]) -> None:
         for segment in await asyncio.wrap_future(self._workers.submit(updates)):
