@@ -7,11 +7,14 @@ import pytest
 import torch
 import yaml
 from helpers import contents, metrics, new_process, stop_when, table
+from lightning import Callback
 
 import ser_zoo
 from ser_zoo.cli.train import read_command
+from ser_zoo.data import Folders
 from ser_zoo.experiments.assembling import experiment_from
 from ser_zoo.experiments.trainer import new_trainer
+from ser_zoo.models import Cnn
 from ser_zoo.recognizer import model_file
 from ser_zoo.run_folder.run import Run
 
@@ -108,6 +111,18 @@ def test_a_runs_config_repeats_it_and_another_seed_does_not(cli, fitted, tmp_pat
 def test_options_change_the_training(cli, tiny, fitted, tmp_path, options):
     cli("fit", *tiny, *options, "--out", tmp_path)
     assert not torch.equal(weights(tmp_path), weights(fitted))
+
+
+def test_overfitting_trains_on_the_same_batches_in_each_epoch(voices, tmp_path):
+    seen = []
+
+    class Note(Callback):
+        def on_train_batch_start(self, trainer, model, batch, number):
+            seen.append(batch.inputs[0].sum().item())
+
+    trainer = {"max_epochs": 2, "overfit_batches": 2, "callbacks": [Note()]}
+    run = ser_zoo.fit(Cnn(), Folders(voices, batch_size=4), trainer=trainer, out=tmp_path)
+    assert run.is_finished and len(set(seen)) == 2 and seen[:2] == seen[2:]
 
 
 @pytest.mark.parametrize(("precision", "expected"), [("32", torch.float32), ("bf16-mixed", torch.bfloat16)])

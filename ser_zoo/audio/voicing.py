@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
+from functools import reduce
 from itertools import starmap
 from typing import NamedTuple
 
@@ -140,7 +141,7 @@ def _explains(chances: Track, sounding: NDArray[np.bool_]) -> bool:
 
 def _chances(sound: Waveform, slowings: tuple[float, ...] = SLOWINGS) -> Track:
     frames = -(-len(sound) // FRAME)
-    return np.max([_unslowed(Detector().hear(_slowed(sound, by)), by, frames) for by in slowings], axis=0)
+    return reduce(np.maximum, (_unslowed(Detector().hear(_slowed(sound, by)), by, frames) for by in slowings))
 
 
 def _slowed(sound: Waveform, slowing: float) -> Waveform:
@@ -154,7 +155,8 @@ def _unslowed(chances: Track, slowing: float, frames: int) -> Track:
 def _levelling(levels: Track) -> Track:
     """Gains that bring each second to about one level, so that a loud sound does not hide a quiet talker."""
     nearby = sliding_window_view(np.pad(levels, 2 * NEAR), 4 * NEAR + 1).max(axis=1)
-    return 0.2 / np.maximum(nearby, levels.max() * 10 ** (-LEVELLING_DB / 20) + 1e-12)
+    floor = levels.max() * 10 ** (-LEVELLING_DB / 20) + 1e-12
+    return np.divide(0.2, np.maximum(nearby, floor), dtype=np.float32)
 
 
 def _steadiness_from_onset(passage: Waveform, frames: slice) -> float:

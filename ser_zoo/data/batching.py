@@ -2,13 +2,13 @@
 
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch.utils.data import DataLoader, DistributedSampler, Sampler
+from torch.utils.data import DataLoader, DistributedSampler, Sampler, SequentialSampler
 
 from ser_zoo.errors import require
 from ser_zoo.handover import Batch
@@ -22,8 +22,9 @@ def loader(dataset: Any, sampler: Sampler[Any], workers: int = 0) -> DataLoader[
     return DataLoader(dataset, **options)
 
 
-# Both samplers count as distributed ones, or Lightning would deal their batches out a second time.
-class ClipShares(DistributedSampler[range]):
+# The samplers count as distributed ones, or Lightning would deal their batches out a second time. For
+# `overfit_batches` it would replace any that does not also count as a sequential one.
+class ClipShares(SequentialSampler, DistributedSampler[Any]):
     """This rank's share of each batch of clips. A share may be empty: no clip is repeated to fill it."""
 
     def __init__(self, batches: list[range], rank: int, ranks: int) -> None:
@@ -34,7 +35,7 @@ class ClipShares(DistributedSampler[range]):
     def __len__(self) -> int:
         return len(self.shares)
 
-    def __iter__(self) -> Iterator[range]:
+    def __iter__(self) -> Iterator[Any]:
         return iter(self.shares)
 
 
@@ -63,6 +64,19 @@ class ShuffledBatches(DistributedSampler[NDArray[np.intp]]):
         for _ in range(self.passes):
             for batch in np.array_split(random.permutation(self.windows), len(self) // self.passes):
                 yield batch[self.share]
+
+
+class SameBatches(SequentialSampler, DistributedSampler[Any]):
+    """One epoch's batches in every epoch."""
+
+    def __init__(self, batches: Iterable[Any]) -> None:
+        self.batches = list(batches)
+
+    def __len__(self) -> int:
+        return len(self.batches)
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.batches)
 
 
 class Resident:

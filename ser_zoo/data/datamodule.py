@@ -8,6 +8,7 @@ from lightning import LightningDataModule
 from torch.utils.data import DataLoader
 
 from ser_zoo.data import leaks
+from ser_zoo.data.batching import SameBatches, loader
 from ser_zoo.data.corpora import CORPORA, reader_class
 from ser_zoo.data.feature_store import FeatureStore
 from ser_zoo.data.reader import CorpusReader
@@ -75,6 +76,9 @@ class CorpusData(CorpusReader, LightningDataModule):  # type: ignore[misc]
         if (request := self._request) and self._supplier:
             assert self.trainer is not None
             epoch = self.trainer.fit_loop.epoch_progress.current.processed  # type: ignore[attr-defined]
+            if self.trainer.overfit_batches:  # type: ignore[attr-defined]
+                first = self._supplier.training_loader(request.seed, 0, *self._ranks)
+                return loader(first.dataset, SameBatches(first.sampler))
             return self._supplier.training_loader(request.seed, epoch, *self._ranks)
         return waveform_loader(self, "train")
 
