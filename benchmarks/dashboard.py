@@ -13,12 +13,13 @@ import numpy as np
 import soundfile
 from common import TIMINGS, remembered
 from playwright.sync_api import Page, expect, sync_playwright
-from workloads import MODELS, clips
+from workloads import clips
 
 from ser_zoo import audio
 
 RATE = 16_000
 CHART = "svg.marks"
+MODELS = ("student.general", "cnn.emodb")  # without torch, and with it
 
 
 def settle(page: Page) -> None:
@@ -54,16 +55,15 @@ def visit(page: Page) -> list[dict]:
         return {"work": work, "clips": count} | remembered(f"app {work} {count}", measure)
 
     rows = [row("open", None, lambda: seconds_until(page, lambda: page.goto("/"), "input[type=file]", 1))]
-    for family, model in MODELS.items():
-        name = model.removeprefix(f"{TIMINGS.parent}/")
+    for name in MODELS:
         label(page, name, 1, 0)  # loads the model
-        rows += [row(f"predict {family}", n, lambda m=name, n=n: label(page, m, n, 1)) for n in (1, 500)]
+        rows += [row(f"predict {name}", n, lambda m=name, n=n: label(page, m, n, 1)) for n in (1, 500)]
     results = lambda: seconds_until(page, lambda: page.goto("/results"), CHART, 2)  # noqa: E731
     return [*rows, row("results", None, results), row("results again", None, results)]
 
 
 def measure() -> list[dict]:
-    commands.fit()
+    commands.fit(["mfcc-svm"], [500])
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
     server = subprocess.Popen(

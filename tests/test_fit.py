@@ -113,6 +113,7 @@ def test_options_change_the_training(cli, tiny, fitted, tmp_path, options):
     assert not torch.equal(weights(tmp_path), weights(fitted))
 
 
+@pytest.mark.filterwarnings("error:You have overridden", "error:You requested to overfit")
 def test_overfitting_trains_on_the_same_batches_in_each_epoch(voices, tmp_path):
     seen = []
 

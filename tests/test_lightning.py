@@ -224,6 +224,7 @@ def test_mistakes(few_voices, fitted, tmp_path):
         (lambda: Cnn()(torch.ones(1, 16_000)), "not trained"),
         (lambda: Trainer(**BARE).test(Cnn(), data), "not trained"),
         (lambda: Trainer(**BARE).fit(Cnn(), data.train_dataloader()), "DataModule"),
+        (lambda: Trainer(**BARE).predict(Cnn.load_from_checkpoint(fitted / "last.ckpt"), [1]), "DataModule"),
         (lambda: Cnn.load_from_checkpoint(fitted / "last.ckpt", dropout=0.5), "cannot be changed"),
         (lambda: MfccSvm.load_from_checkpoint(fitted / "last.ckpt"), "holds a cnn"),
         (lambda: Cnn.load_from_checkpoint(fitted / "model.safetensors"), "not a ser-zoo checkpoint"),

@@ -222,9 +222,11 @@ class EmotionModel(RemembersArguments, ModelFamily):
     def predict_step(self, batch: Batch) -> Tensor:
         return self(batch)
 
-    def on_before_batch_transfer(self, batch: Any, dataloader_idx: int) -> Batch:
+    def _check_batch(self, batch: Any, batch_idx: int, dataloader_idx: int = 0) -> None:
         require(isinstance(batch, Batch), NEEDS_A_CORPUS)
-        return batch
+
+    on_train_batch_start = on_validation_batch_start = _check_batch
+    on_test_batch_start = on_predict_batch_start = _check_batch
 
     def on_validation_epoch_end(self) -> None:
         if not self._was_refitted_on_validation:
