@@ -158,6 +158,14 @@ def tables() -> dict[str, str]:
         full_dde=as_markdown(
             [{"Corpus": ANCHORS[name][0]} | scores(f"{name}-dde", paper) for name, paper in DDE_PAPER.items()]
         ),
+        dde_fold=as_markdown(
+            [
+                {"Fusion": row["fusion"], "Accuracy": pct(row["accuracy"]), "UAR": pct(row["uar"])}
+                | {"Accuracy at the test speaker's best epoch": pct(row["best_test_epoch"])}
+                | {"Accuracy with 8-bit weights": pct(row["eight_bit"])}
+                for row in load("dde-fold")
+            ]
+        ),
         dde_pairs=paired("emodb-dde-frozen", "ravdess-dde-frozen", against="gated"),
         **both_worlds_tables(),
         **call_tables(),

@@ -15,7 +15,7 @@ import both_worlds
 import torch
 from common import hardware, load, replace_rows, rows_of
 from everyday_speech import SHARES, SOURCES
-from pretrained import FIRST_HOLDOUTS, MODELS, protocol_of
+from pretrained import HELD_OUT, MODELS
 from threadpoolctl import threadpool_limits
 
 from ser_zoo.data import EmoDB
@@ -66,9 +66,7 @@ OTHERS = """With all the labels that model and corpus share (`ser-zoo evaluate {
 OWN_CORPUS = """## On its own corpus
 
 The recipe scores **{uar} UAR**, pooled over {protocol}, on clips cut as in training.
-{own_score} By sex, in the same runs:
-
-{sexes}
+{own_score}{sexes}
 """
 GENERAL_LIMITS = """\
 Its emotions come from actors. It prefers neutral, so that it raises few false alarms, and so it misses mild
@@ -120,13 +118,14 @@ def milliseconds_per_clip(path: Path) -> float:
 
 def on_own_corpus(name: str, study: str) -> str:
     pooled = load(study)[-1]
+    sexes = [{"Speakers": row["sex"]} | shown(row) for row in rows_of("cards-sexes", "model", name)]
     return OWN_CORPUS.format(
-        own_score="This file is the first of those models."
-        if name in FIRST_HOLDOUTS
+        own_score=HELD_OUT[name][2]
+        if name in HELD_OUT
         else "This file was trained on every speaker, so it has no score of its own there.",
         uar=percent(float(pooled["uar"])),
         protocol=pooled["protocol"],
-        sexes=as_markdown([{"Speakers": r["sex"]} | shown(r) for r in rows_of("cards-sexes", "model", name)]),
+        sexes=f" By sex, in the same runs:\n\n{as_markdown(sexes)}" if sexes else "\n",
     )
 
 
@@ -146,7 +145,7 @@ def write(name: str) -> None:
     card = CARD.format(
         name=name,
         about=textwrap.fill(about, 110),
-        options=f"--config {name} --data.protocol {protocol_of(name)}",
+        options=f"--config {name} {HELD_OUT[name][1] if name in HELD_OUT else '--data.protocol no-test'}",
         data="\n".join(data),
         labels=", ".join(model.labels),
         licence=model.provenance.licence + ("" if study else ". All of these allow commercial use."),

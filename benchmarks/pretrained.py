@@ -45,8 +45,9 @@ MODELS = {
         "Ravdess CremaD",
     ),
     "dde.emodb": (
-        f"DDE on frozen trunks. To stay small, it concatenates its two branches and has no gates. {VGG}",
-        "emodb-dde-frozen-concatenated",
+        "DDE with its gates and both trunks trained. They started as `timm/vgg16.tv_in1k` (BSD 3-Clause). "
+        "Its weights are stored in 8 bits, and it needs no download.",
+        "emodb-dde",
         "Ravdess",
     ),
     "vgg-optivmd.emodb": (
@@ -68,8 +69,18 @@ MODELS = {
     ),
 }
 DOWNLOADS = {"w2v-bert.general": "2.3 GB", "whisper-small.general": "967 MB"}
-FIRST_HOLDOUTS = ("cnn.cremad",)
-
-
-def protocol_of(name: str) -> str:
-    return "speaker-holdout" if name in FIRST_HOLDOUTS else "no-test"
+EIGHT_BIT = ("dde.emodb",)
+# The models that held speakers out: the run that each comes from, its split, and what its card says of it.
+HELD_OUT = {
+    "cnn.cremad": (
+        "cremad-cnn-speaker/folds/seed0-fold0",
+        "--data.protocol speaker-holdout",
+        "This file is the first of those models.",
+    ),
+    "dde.emodb": (
+        "dde-fold-gated",
+        "--data.fold 9",
+        "This file is one of those folds, trained again in float32; "
+        "[the results](../docs/results.md#dde) have its own score.",
+    ),
+}

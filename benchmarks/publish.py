@@ -3,16 +3,18 @@
     python benchmarks/publish.py [NAME...]
 
 The corpora must be under $SER_ZOO_DATA, and benchmarks/accuracy.py must have run. A general model needs
-benchmarks/everyday_speech.py instead, and the folders that benchmarks/both_worlds.py lists.
+benchmarks/everyday_speech.py instead, and the folders that benchmarks/both_worlds.py lists. dde.emodb needs
+`benchmarks/dde_study.py gated`.
 """
 
 import sys
+from pathlib import Path
 
 import both_worlds
 import torch
 from common import PROJECT, fitted, load, replace_rows
 from everyday_speech import SOURCES
-from pretrained import FIRST_HOLDOUTS, MODELS
+from pretrained import EIGHT_BIT, HELD_OUT, MODELS
 
 from ser_zoo.data.names import OWN_CORPUS
 from ser_zoo.data.reader import UNLABELLED_LICENCE
@@ -34,14 +36,16 @@ def publish_general(name: str) -> None:
 
 def publish(name: str) -> None:
     _, study, _ = MODELS[name]
-    run = f"runs/{study}/folds/seed0-fold0" if name in FIRST_HOLDOUTS else fitted(name, f"--config {name}")
+    run = f"runs/{HELD_OUT[name][0]}" if name in HELD_OUT else fitted(name, f"--config {name}")
     model, pooled = model_file.read(run), load(study)[-1]
     model.provenance.score = {"uar": float(pooled["uar"]), "protocol": pooled["protocol"].split()[0]}
-    model_file.save(model, PROJECT / f"checkpoints/{name}.safetensors")
+    model.provenance.add_licence("BSD 3-Clause (VGG16)" if model.family == "dde" else "")
+    model_file.stored_form(model, name in EIGHT_BIT).write(PROJECT / f"checkpoints/{name}.safetensors")
     method = {key: pooled[key] for key in ("command", "hardware")}
+    scored = Run(Path("runs", study))  # DDE's ten folds take too long to repeat for this table
     rows = [
         {key: row[key] for key in ("sex", "uar", "calibration_error")} | method
-        for row in Run.open(f"runs/{study}").metrics["slices"]["sex"]
+        for row in (scored.metrics["slices"]["sex"] if scored.is_finished else ())
     ]
     replace_rows("cards-sexes", "model", name, rows)
 

@@ -17,8 +17,6 @@ for corpus in ("EmoDB", "Ravdess", "Casia"):
     STUDIES[f"{corpus.lower()}-cnn-speaker"] = f"--config cnn --data {corpus}"
 
 STUDIES["emodb-dde"] = "--config dde"
-STUDIES["emodb-dde-concatenated"] = "--config dde --model.fusion concatenated"
-COMPARISONS["emodb-dde"] = ["emodb-dde", "emodb-dde-concatenated"]
 STUDIES["ravdess-dde"] = "--config dde-ravdess --data.protocol speaker-kfold"
 
 ABLATIONS = {

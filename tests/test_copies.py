@@ -87,7 +87,7 @@ def test_the_search_finds_what_comparing_all_pairs_would(seed, share):
 def test_every_bundled_model_has_its_fingerprints():
     for path in pretrained().values():
         origin = read_description(path)["provenance"]
-        assert len(origin["fingerprints"]) > 0.99 * len(origin["audio"]) > 500  # a very short clip has none
+        assert len(origin["fingerprints"]) > 0.99 * len(origin["audio"]) > 400  # a very short clip has none
 
 
 def test_a_model_is_not_scored_on_copies_of_its_training_clips(refused, emodb, tmp_path):

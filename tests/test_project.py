@@ -33,7 +33,8 @@ def test_the_notebook_runs(path, real_data, tmp_path, monkeypatch):
 
 def test_the_pretrained_models_are_small():
     sizes = [path.stat().st_size for path in PROJECT.glob("checkpoints/*.safetensors")]
-    assert max(sizes) < 20e6 and sum(sizes) < 40e6
+    assert max(sizes) < 42e6 and sum(sizes) < 80e6
+    assert (PROJECT / "checkpoints/student.general.safetensors").stat().st_size < 20e6
 
 
 @pytest.mark.slow

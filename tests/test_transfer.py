@@ -34,7 +34,8 @@ def renamed(tmp_path_factory):
 @pytest.mark.parametrize("name", [name for name in pretrained() if "large" not in name])
 @pytest.mark.slow
 def test_every_pretrained_model_can_be_started_from(cli, renamed, tmp_path, name):
-    cli("fit", "--init", name, *renamed, "--trainer.max_epochs", 1, "--out", tmp_path)
+    brief = ["--trainer.limit_train_batches", 1, "--data.batch_size", 4] * (name == "dde.emodb")
+    cli("fit", "--init", name, *renamed, "--trainer.max_epochs", 1, *brief, "--out", tmp_path)
     source, model = model_file.read(name), model_file.read(tmp_path)
     assert model.labels == ["sadness", "upset"] and model.family == source.family
     assert set(source.provenance.speakers) < set(model.provenance.speakers)
